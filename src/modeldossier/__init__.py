@@ -1,0 +1,1 @@
+"""Audited reports on which predictors matter, and which of those conclusions hold."""

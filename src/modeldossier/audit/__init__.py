@@ -1,0 +1,1 @@
+"""Checks, the manifest, the seal and signatures."""

@@ -1,0 +1,1 @@
+"""The config: its schema, one module per section, and its loader."""

@@ -1,0 +1,92 @@
+"""The sections that set the split, the models and the evidence."""
+
+from typing import Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
+
+from modeldossier.config.section import Section
+
+Sign = Literal["positive", "negative"]
+
+
+class SplitOptions(Section):
+    test_fraction: float = Field(0.25, gt=0, lt=1)
+    """The share of rows to hold out."""
+    column: str | None = None
+    """A column that says `train` or `test` for each row."""
+    group: str | None = None
+    """A column, such as a customer, whose rows stay together in splits, folds and resamples."""
+    time: str | None = None
+    """A date or number column: the latest rows are held out."""
+    test_from: str | None = None
+    """With `time`: the first date or number to hold out, in place of `test_fraction`."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if self.column and self.time:
+            raise ValueError("give `column` or `time`, not both")
+        if self.test_from and not self.time:
+            raise ValueError("`test_from` needs `time`")
+        return self
+
+
+class GlmOptions(Section):
+    alpha: float = Field(1.0, ge=0, le=1)
+    """1 is the lasso, 0 is ridge, and between them is the elastic net."""
+    penalty: Literal["min", "1se"] | NonNegativeFloat = "min"
+    """The cross-validated lambda to use, or a number."""
+    folds: int = Field(10, ge=3, le=100)
+    """The number of cross-validation folds."""
+    fold_column: str | None = None
+    """A column that fixes each training row's fold."""
+    scale_indicators: bool = True
+    """False leaves indicators 0/1 in the model of record."""
+    unpenalized: tuple[str, ...] = ()
+    """Control variables, which the penalty leaves alone."""
+    limits: dict[str, Sign] = Field(default_factory=dict)
+    """Predictors whose coefficients must be zero or of this sign."""
+    menard_r2: Literal["correlation", "tjur", "mcfadden", "cox_snell", "nagelkerke"] = "correlation"
+    """The pseudo-R² behind Menard's standardized coefficient."""
+
+
+class ForestOptions(Section):
+    trees: int = Field(500, ge=10)
+    """The number of trees."""
+    min_leaf: PositiveInt | None = None
+    """The fewest rows in a leaf. Absent: chosen on the training rows."""
+    candidates: PositiveInt | None = None
+    """Predictors tried at each split. Absent: a third of them."""
+    max_rows: int = Field(50_000, ge=100)
+    """The most rows drawn for one tree."""
+
+
+class PermutationOptions(Section):
+    repeats: int = Field(10, ge=1, le=1000)
+    """Shuffles of each predictor."""
+    max_rows: int = Field(25_000, ge=100)
+    """The most held-out rows to shuffle."""
+
+
+class CorrelationOptions(Section):
+    threshold: float = Field(0.7, gt=0, le=1)
+    """The association from which two predictors join one group."""
+
+
+class StabilityOptions(Section):
+    pairs: int = Field(25, ge=10)
+    """Pairs of complementary half-samples to refit on."""
+    max_rows: int = Field(50_000, ge=100)
+    """The most training rows used for resampling and for the verdicts' tests."""
+    jobs: PositiveInt = 1
+    """Jobs to share the resamples among, on a cluster. It changes no result."""
+
+
+class PredictorNote(Section):
+    label: str = ""
+    """The name to show to readers."""
+    unit: str = ""
+    """The unit of a numeric predictor."""
+    expected_sign: Sign | None = None
+    """The direction that the authors expect. A contradiction is disclosed."""
+    rationale: str = ""
+    """Why the predictor is in the model."""

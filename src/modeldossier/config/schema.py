@@ -1,0 +1,97 @@
+"""The whole config."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from modeldossier.config.analysis import (
+    CorrelationOptions,
+    ForestOptions,
+    GlmOptions,
+    PermutationOptions,
+    PredictorNote,
+    SplitOptions,
+    StabilityOptions,
+)
+from modeldossier.config.refresh import RefreshOptions
+from modeldossier.config.report import ReportOptions
+from modeldossier.config.rules import RuleOptions
+from modeldossier.config.section import Section
+from modeldossier.config.table import Query, TableOptions
+
+FamilyName = Literal["gaussian", "binomial", "multinomial", "poisson", "gamma", "tweedie"]
+
+
+class Config(Section):
+    data: Path | Query
+    """The table: a path relative to this file, or a SQL query."""
+    target: str
+    """The outcome's column."""
+    table: TableOptions = TableOptions()
+    """How to read the table, where the file leaves that open."""
+    family: FamilyName | None = None
+    """The outcome's distribution. Absent: inferred, and disclosed."""
+    tweedie_power: float = Field(1.5, gt=1, lt=2)
+    """The Tweedie variance power."""
+    positive: str | None = None
+    """The event of a binomial outcome. Absent: the last level in sorted order."""
+    id: str | None = None
+    """A column that identifies each row, and keeps it on its side of the split as data grows."""
+    exclude: tuple[str, ...] = ()
+    """Columns that are not predictors."""
+    keep: tuple[str, ...] = ()
+    """Columns to use as predictors although they look like an ID or a date."""
+    factors: tuple[str, ...] = ()
+    """Columns that look numeric and are not."""
+    reference: dict[str, str] = Field(default_factory=dict)
+    """Reference levels. Absent: the commonest training level."""
+    min_level_rows: PositiveInt = 10
+    """Levels with fewer training rows are pooled."""
+    weights: str | None = None
+    """A column of relative weights."""
+    exposure: str | None = None
+    """A column of exposure, for the Poisson and Tweedie families."""
+    predictors: dict[str, PredictorNote] = Field(default_factory=dict)
+    """Labels, units, expected signs and rationales."""
+    subgroups: tuple[str, ...] = ()
+    """Columns by whose values held-out performance is also given."""
+    groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """Named sets of predictors to shuffle and to drop together."""
+    split: SplitOptions = SplitOptions()
+    """How rows are held out."""
+    glm: GlmOptions = GlmOptions()
+    """The penalized GLM."""
+    forest: ForestOptions = ForestOptions()
+    """The random forest."""
+    permutation: PermutationOptions = PermutationOptions()
+    """Permutation importance."""
+    correlation: CorrelationOptions = CorrelationOptions()
+    """Correlated groups."""
+    rules: RuleOptions = RuleOptions()
+    """The rule-based measures."""
+    stability: StabilityOptions = StabilityOptions()
+    """Resampling."""
+    evidence: Literal["core", "full"] = "full"
+    """`core`: the three glmnet fits, impurity, permutation and their disclosures only."""
+    report: ReportOptions = ReportOptions()
+    """The report."""
+    refresh: RefreshOptions = RefreshOptions()
+    """When a refresh asks for a review."""
+    seed: NonNegativeInt = 1
+    """The source of all randomness."""
+    out: Path | None = None
+    """The output folder. Absent: `results` in the current folder."""
+
+    def text_columns(self) -> tuple[str, ...]:
+        """Columns to read as labels, even where they look like numbers."""
+        classes = self.family in ("binomial", "multinomial") or self.positive is not None
+        named = (
+            *self.factors,
+            self.target if classes else None,
+            self.id,
+            self.split.column,
+            self.split.group,
+            self.glm.fold_column,
+        )
+        return tuple(dict.fromkeys(name for name in named if name is not None))

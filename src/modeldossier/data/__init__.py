@@ -1,0 +1,1 @@
+"""Read, type, split, code and scale a table."""

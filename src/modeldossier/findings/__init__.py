@@ -1,0 +1,1 @@
+"""What the evidence supports: stability, disclosures, verdicts and drift."""

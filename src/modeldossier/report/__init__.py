@@ -1,0 +1,1 @@
+"""Figures, display tables and rendering. Nothing here computes a statistic."""
