@@ -1,0 +1,26 @@
+from modeldossier.workflow.session import clear_outdated, open_session, report_failure
+
+# Paths in the rules are relative to OUT/private.
+PLAN = open_session(workflow)
+CONFIG = PLAN.config
+WORK = PLAN.work
+MEMORY_MB = PLAN.memory_mb
+settings = PLAN.settings_file
+
+
+include: "rules/data.smk"
+include: "rules/seal.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        rules.seal_dossier.output,
+
+
+onstart:
+    clear_outdated(workflow)
+
+
+onerror:
+    report_failure(PLAN)

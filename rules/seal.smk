@@ -1,0 +1,19 @@
+rule seal_dossier:
+    """Hash each file into the manifest, add the dossier to the history, and point `latest` at it."""
+    input:
+        parts=[f"{WORK}/tables", f"{WORK}/model.json", f"{WORK}/refit.R"],
+        report=f"{WORK}/report",
+        provenance=PLAN.provenance_file,
+    output:
+        # Only a marker: Snakemake deletes a failed job's outputs, and the history must stay.
+        PLAN.published_file,
+    log:
+        "logs/seal_dossier.log",
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=500,
+    message:
+        "Sealing the dossier"
+    script:
+        "../scripts/seal_dossier.py"

@@ -1,0 +1,14 @@
+import json
+from pathlib import Path
+
+from modeldossier.audit.publish import publish
+from modeldossier.workflow.job import job
+from modeldossier.workflow.plan import read_plan
+
+with job(snakemake):
+    plan = read_plan(Path.cwd())
+    parts = [*map(Path, snakemake.input.parts), *Path(snakemake.input.report).iterdir()]
+    provenance = json.loads(Path(snakemake.input.provenance).read_bytes())
+    publish(parts, plan.config_text, provenance, plan.private.parent)
+    Path(snakemake.output[0]).touch()
+    plan.remove_other_work()

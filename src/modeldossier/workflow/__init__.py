@@ -1,0 +1,1 @@
+"""What stands between the package and Snakemake: planning a run, starting it, and its jobs."""

@@ -1,0 +1,156 @@
+"""A run's plan: its config and inputs, frozen before any job starts, and the dossier's id."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+from typing import Any
+
+from modeldossier.audit.files import hash_json, hash_text, write_json
+from modeldossier.audit.manifest import dossier_id
+from modeldossier.audit.publish import check_destination, is_latest
+from modeldossier.config.schema import Config
+from modeldossier.errors import DossierError, InputError
+
+PLAN_FILE = "dossier-plan.json"
+FAILURE_FILE = "failure.json"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Paths in `config`, and those that the methods return, are relative to `private`."""
+
+    private: Path
+    run: str
+    config: Config
+    config_text: str
+    provenance: dict[str, Any]
+
+    @property
+    def id(self) -> str:
+        return self.provenance["id"]
+
+    @property
+    def work(self) -> str:
+        """The intermediates' folder. Other data, code or packages start in an empty one."""
+        facts = self.provenance
+        basis = [facts["data"]["sha256"], facts["code_sha256"], facts["environment"]]
+        return f"work/{hash_json(basis)[:12]}"
+
+    @property
+    def provenance_file(self) -> str:
+        return f"{self.work}/provenance/{self.id}.json"
+
+    @property
+    def published_file(self) -> str:
+        return f"{self.work}/published/{self.id}"
+
+    @property
+    def memory_mb(self) -> int:
+        """What a job asks a cluster for: room for the libraries, and for copies of the table."""
+        return 4000 + 10 * (self.private / str(self.config.data)).stat().st_size // 2**20
+
+    def remove_other_work(self) -> None:
+        for folder in (self.private / "work").iterdir():
+            if folder != self.private / self.work:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def failure(self) -> DossierError | None:
+        """What a failed job left to tell the user."""
+        if not (self.private / FAILURE_FILE).exists():
+            return None
+        left = json.loads((self.private / FAILURE_FILE).read_bytes())
+        return (InputError if left["bad_input"] else DossierError)(left["message"])
+
+    def settings_file(self, *keys: str) -> str:
+        """A file of these keys' values, named by its content: other values are another input."""
+        dumped = self.config.model_dump(mode="json")
+        values = {key: reduce(getitem, key.split("."), dumped) for key in keys}
+        name = f"{self.work}/settings/{hash_text(json.dumps(values))[:16]}.json"
+        if not (self.private / name).exists():
+            write_json(values, self.private / name)
+        return name
+
+
+def make_plan(config: Config, out: Path, sources: Mapping[str, Path] | None = None) -> Plan:
+    """Snapshot the inputs and write the plan. The caller holds the run's lock.
+
+    `sources` says where to find an input, by its key, if not where the config says.
+    """
+    from modeldossier.audit.environment import code_hash, describe_environment
+    from modeldossier.config.load import dump_config
+    from modeldossier.report.quarto import version as quarto_version
+    from modeldossier.workflow.snapshot import QUERY_FILE, snapshot_path, take_snapshot
+
+    check_destination(out)
+    private = out.resolve() / "private"
+    (private / FAILURE_FILE).unlink(missing_ok=True)
+    inputs, names, snapshots = {}, {}, {}
+    for key, source in {"data": config.data, **config.report.files()}.items():
+        name = source.name if isinstance(source, Path) else QUERY_FILE
+        sha256 = take_snapshot((sources or {}).get(key, source), private, name)
+        inputs[key] = {"name": name, "sha256": sha256}
+        names[key] = Path(name) if isinstance(source, Path) else source
+        snapshots[key] = snapshot_path(sha256, name)
+
+    # Where a run writes, and in how many jobs, changes no result and so is no part of the id.
+    one_job = config.stability.model_copy(update={"jobs": 1})
+    public = with_files(config, names).model_copy(update={"out": None, "stability": one_job})
+    config_text = dump_config(public)
+    facts = {
+        "data": inputs.pop("data"),
+        "attachments": inputs,
+        "config_sha256": hash_text(config_text),
+        "code_sha256": code_hash(),
+        "environment": describe_environment(quarto_version()),
+        "seed": config.seed,
+    }
+    provenance = {"id": dossier_id(facts), "created": _now(), **facts}
+    provenance["command"] = "dossier verify DOSSIER --replay --data TABLE"
+    plan = Plan(private, uuid.uuid4().hex, with_files(config, snapshots), config_text, provenance)
+    _save(plan)
+    return plan
+
+
+def with_files(config: Config, files: Mapping[str, object]) -> Config:
+    """Replace the config's `data`, and the report's files, by key."""
+    attached = {key: file for key, file in files.items() if key != "data"}
+    report = config.report.model_copy(update=attached)
+    return config.model_copy(update={"data": files.get("data", config.data), "report": report})
+
+
+def _now() -> str:
+    fixed = os.environ.get("SOURCE_DATE_EPOCH")
+    moment = datetime.fromtimestamp(int(fixed), UTC) if fixed else datetime.now(UTC)
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _save(plan: Plan) -> None:
+    saved = {
+        "run": plan.run,
+        "config": plan.config.model_dump(mode="json"),
+        "config_text": plan.config_text,
+        "provenance": plan.provenance,
+    }
+    write_json(saved, plan.private / PLAN_FILE)
+    provenance_file = plan.private / plan.provenance_file
+    # A sealed dossier keeps its date; a new one here would render its report again for nothing.
+    if not (provenance_file.exists() and (plan.private.parent / "history" / plan.id).exists()):
+        write_json(plan.provenance, provenance_file)
+    if not is_latest(plan.private.parent, plan.id):
+        (plan.private / plan.published_file).unlink(missing_ok=True)
+
+
+def read_plan(private: Path) -> Plan:
+    saved = json.loads((private / PLAN_FILE).read_bytes())
+    return Plan(private, **{**saved, "config": Config.model_validate(saved["config"])})
+
+
+def output_folder(config: Config, out: Path | None = None) -> Path:
+    return (out or config.out or Path("results")).absolute()

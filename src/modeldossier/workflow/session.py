@@ -1,0 +1,94 @@
+"""What the Snakefile does before its rules: find or make the plan, and set Snakemake up for it."""
+
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import IO, Any, NoReturn
+
+from snakemake.settings.enums import RerunTrigger
+from snakemake.shell import shell
+
+from modeldossier.errors import DossierError, InputError
+from modeldossier.locations import DEMO, ROOT
+from modeldossier.workflow.lock import lock_run
+from modeldossier.workflow.plan import PLAN_FILE, Plan, make_plan, output_folder, read_plan
+
+# Sums change in their last bits with a BLAS library's thread count, and sets with the hash seed.
+_ONE_THREAD = ("OMP", "OPENBLAS", "GOTO", "MKL", "NUMEXPR")
+_JOB_ENVIRONMENT = [f"{library}_NUM_THREADS=1" for library in _ONE_THREAD]
+_JOB_ENVIRONMENT += ["VECLIB_MAXIMUM_THREADS=1", "PYTHONHASHSEED=0"]
+
+_held_until_exit: list[IO[str]] = []
+
+
+def open_session(workflow: Any) -> Plan:
+    """Return the run's plan, and move into its private/ folder.
+
+    Rules then use short relative paths, so no character in a user's path reaches Snakemake.
+    """
+    try:
+        plan = _find_plan(workflow)
+    except DossierError as error:
+        _stop(error)
+    os.chdir(plan.private)
+    workflow.config.clear()
+    workflow.config["run"] = plan.run
+    shell.prefix(f"export {' '.join(_JOB_ENVIRONMENT)}; exec")
+    # Snakemake puts this path into each job's command line unquoted.
+    sys.executable = shlex.quote(sys.executable)
+    return plan
+
+
+def _find_plan(workflow: Any) -> Plan:
+    files, overrides = workflow.overwrite_configfiles, dict(workflow.config_settings.config)
+    if not ROOT.samefile(workflow.basedir):
+        raise InputError(f"The installed modeldossier belongs to {ROOT}. Install this checkout.")
+    if Path(PLAN_FILE).exists():  # `dossier run` has made the plan, and holds the lock.
+        if files or overrides:
+            raise InputError("Give settings in the config file, not by --config or --configfile.")
+        return read_plan(Path.cwd())
+    if len(files) > 1 or overrides.keys() - {"out"}:
+        raise InputError("Give all settings in one --configfile. Only `out` can go in --config.")
+
+    from modeldossier.config.load import load_config
+
+    # Snakemake's own reading of the file turns `yes` into True and 010 into 8.
+    config = load_config(files[0] if files else DEMO)
+    out = output_folder(config, Path(str(overrides["out"])) if overrides else None)
+    if not workflow.is_main_process:  # One job, on a cluster's node.
+        return read_plan(out.resolve() / "private")
+    _held_until_exit.append(lock_run(out))
+    if any(out.glob("private/.snakemake/incomplete/*")):
+        # A killed run. `dossier run` resumes one; a Snakefile cannot set --rerun-incomplete.
+        for folder in ("work", ".snakemake"):
+            shutil.rmtree(out / "private" / folder, ignore_errors=True)
+    return make_plan(config, out)
+
+
+def clear_outdated(workflow: Any) -> None:
+    """Delete what this run will remake, before its first job.
+
+    Otherwise a job that fails leaves older results downstream, which the next run would trust.
+    """
+    tracked = RerunTrigger.INPUT in workflow.rerun_triggers
+    if not (tracked and workflow.execution_settings.keep_metadata):
+        _stop(InputError("Keep `input` in --rerun-triggers, and leave out --drop-metadata."))
+    for job in workflow.dag.needrun_jobs():
+        for path in map(Path, job.output):
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
+
+
+def report_failure(plan: Plan) -> None:
+    if error := plan.failure():
+        _stop(error)
+
+
+def _stop(error: DossierError) -> NoReturn:
+    """End Snakemake with the error's own message and exit code, and no traceback."""
+    print(error, file=sys.stderr, flush=True)
+    os._exit(error.exit_code)
