@@ -1,5 +1,11 @@
 """Where the table comes from, and how to read it."""
 
+import codecs
+import re
+from typing import Literal
+
+from pydantic import PositiveInt, field_validator
+
 from modeldossier.config.section import Section
 
 
@@ -9,7 +15,46 @@ class Query(Section):
     url_env: str
     """The name of the environment variable that holds the SQLAlchemy URL."""
 
+    @field_validator("url_env")
+    @classmethod
+    def _a_name(cls, name: str) -> str:
+        if not re.fullmatch(r"[A-Za-z_]\w*", name):
+            raise ValueError("give the name of an environment variable, not the URL itself")
+        return name
+
 
 class TableOptions(Section):
     sheet: str | None = None
-    """The Excel sheet to read."""
+    """The Excel sheet to read. Absent: the only one that holds a table."""
+    header_row: PositiveInt | None = None
+    """The line or sheet row with the column names, from 1. Absent: the first below any title."""
+    delimiter: str | None = None
+    """One character, or `tab`. Absent: the comma, semicolon, tab or bar that fits."""
+    encoding: str | None = None
+    """The text encoding, such as `cp1252`. Absent: UTF-8, or what the file declares."""
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark. Absent: the one that the numbers show."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """How to read a date such as 01/02/2024. Absent: the only order that fits."""
+    missing: tuple[str, ...] = ()
+    """More values that mean missing, in every column, such as `NA`, `unknown` or `-999`."""
+    numeric: tuple[str, ...] = ()
+    """Columns to read as numbers although they have leading zeros or value labels."""
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, delimiter: str | None) -> str | None:
+        if delimiter in ("tab", r"\t"):
+            return "\t"
+        if delimiter is not None and not re.fullmatch(r"[\x01-\t -!#-~]", delimiter):
+            raise ValueError("give one ASCII character, or `tab`")
+        return delimiter
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            codecs.lookup(encoding or "utf-8")
+        except LookupError:
+            raise ValueError("give an encoding such as utf-8, utf-16 or cp1252") from None
+        return encoding
