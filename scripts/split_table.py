@@ -1,8 +1,13 @@
 from modeldossier.data.read import read_table
-
 from modeldossier.data.study import prepare_study
 from modeldossier.workflow.job import job, save
 
 with job(snakemake) as config:
-    table = read_table(config.data, config.table, text=config.text_columns(), ignore=config.exclude)
+    table = read_table(
+        config.data,
+        config.table,
+        text=config.text_columns(),
+        ignore=config.exclude,
+        time=config.split.time,
+    )
     save(prepare_study(table, config), snakemake.output.study)

@@ -90,3 +90,11 @@ def seal_faults(dossier: Path, manifest: Mapping[str, Any]) -> list[str]:
 def _with_checksum(manifest: Mapping[str, Any]) -> bytes:
     body = {key: value for key, value in manifest.items() if key != "checksum"}
     return (json.dumps({**body, "checksum": hash_json(body)}, indent=2) + "\n").encode()
+
+
+def require_seal(dossier: Path) -> dict[str, Any]:
+    """Return the manifest of an intact dossier, or raise DossierError with every fault."""
+    manifest = read_manifest(dossier)
+    if faults := seal_faults(dossier, manifest):
+        raise DossierError("\n".join([f"{dossier} does not match its seal.", *faults]))
+    return manifest

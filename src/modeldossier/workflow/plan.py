@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import uuid
 from collections.abc import Mapping
@@ -78,10 +79,16 @@ class Plan:
         return name
 
 
-def make_plan(config: Config, out: Path, sources: Mapping[str, Path] | None = None) -> Plan:
+def make_plan(
+    config: Config,
+    out: Path,
+    *,
+    sources: Mapping[str, Path] | None = None,
+    created: str | None = None,
+) -> Plan:
     """Snapshot the inputs and write the plan. The caller holds the run's lock.
 
-    `sources` says where to find an input, by its key, if not where the config says.
+    A replay gives `sources`, where to find each input by its key, and the date `created`.
     """
     from modeldossier.audit.environment import code_hash, describe_environment
     from modeldossier.config.load import dump_config
@@ -103,7 +110,7 @@ def make_plan(config: Config, out: Path, sources: Mapping[str, Path] | None = No
     one_job = config.stability.model_copy(update={"jobs": 1})
     public = with_files(config, names).model_copy(update={"out": None, "stability": one_job})
     config_text = dump_config(public)
-    facts = {
+    facts: dict[str, Any] = {
         "data": inputs.pop("data"),
         "attachments": inputs,
         "config_sha256": hash_text(config_text),
@@ -111,8 +118,10 @@ def make_plan(config: Config, out: Path, sources: Mapping[str, Path] | None = No
         "environment": describe_environment(quarto_version()),
         "seed": config.seed,
     }
-    provenance = {"id": dossier_id(facts), "created": _now(), **facts}
-    provenance["command"] = "dossier verify DOSSIER --replay --data TABLE"
+    provenance = {"id": dossier_id(facts), "created": created or _now(), **facts}
+    provenance["command"] = shlex.join(
+        ["dossier", "verify", provenance["id"], "--replay", "--data", facts["data"]["name"]]
+    )
     plan = Plan(private, uuid.uuid4().hex, with_files(config, snapshots), config_text, provenance)
     _save(plan)
     return plan

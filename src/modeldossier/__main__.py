@@ -1,0 +1,5 @@
+import sys
+
+from modeldossier.cli import main
+
+sys.exit(main())

@@ -1,0 +1,58 @@
+"""The Python API: run a config, and open a dossier. It imports pandas only once that is needed."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from modeldossier.audit.manifest import require_seal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Dossier:
+    """A sealed dossier, as `run` and `open_dossier` return it."""
+
+    path: Path
+    manifest: dict[str, Any] = field(repr=False)
+
+    @property
+    def id(self) -> str:
+        return self.manifest["id"]
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Each file of tables/, by its name without `.csv`."""
+        from modeldossier.tables import read_tables
+
+        return read_tables(self.path / "tables")
+
+    @cached_property
+    def model(self) -> dict[str, Any]:
+        """The model of record, as model.json holds it."""
+        return json.loads((self.path / "model.json").read_bytes())
+
+
+def open_dossier(path: str | Path) -> Dossier:
+    """Open a dossier, and raise DossierError if any file does not match its seal."""
+    # `latest` moves on with the next run; this object stays with the dossier that it opened.
+    folder = Path(path).resolve()
+    return Dossier(folder, require_seal(folder))
+
+
+def run(config: str | Path, *, out: str | Path | None = None, cores: int | None = None) -> Dossier:
+    """Do what `dossier run` does, silently. Bad input raises InputError."""
+    from modeldossier.config.load import load_config
+    from modeldossier.workflow.launch import run_workflow
+    from modeldossier.workflow.plan import output_folder
+
+    loaded = load_config(Path(config))
+    folder = output_folder(loaded, None if out is None else Path(out))
+    dossier = run_workflow(loaded, folder, cores=cores, progress=lambda stage: None)
+    assert dossier, "only Snakemake's own arguments stop a run short"
+    return open_dossier(dossier)

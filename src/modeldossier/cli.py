@@ -1,0 +1,197 @@
+"""The `dossier` command. Each subcommand imports only what it needs, so that all start fast."""
+
+import argparse
+import csv
+import re
+import signal
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TextIO
+
+from modeldossier.errors import DossierError
+from modeldossier.locations import DEMO, ROOT
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    cut = words.index("--") if "--" in words else len(words)
+    parser = _parser()
+    options = parser.parse_args(words[:cut])
+    if words[cut + 1 :] and "snakemake" not in options:
+        parser.error("this command takes nothing after --")
+    options.snakemake = words[cut + 1 :]
+    try:
+        return options.command(options) or 0
+    except DossierError as error:
+        _say(str(error), file=sys.stderr)
+        return error.exit_code
+    except OSError as error:
+        where = f": {error.filename}" if error.filename else ""
+        _say(f"{error.strerror or error}{where}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        _say("Stopped. Earlier results are unchanged.", file=sys.stderr)
+        return 1
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="dossier",
+        description="Audited reports on which predictors matter, and which conclusions hold.",
+        epilog="Exit codes: 0 done; 1 failed, or did not verify; 2 bad input or config.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, action: Callable[..., int | None]) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=action.__doc__, description=action.__doc__)
+        added.set_defaults(command=action)
+        return added
+
+    run = command("run", _run)
+    run.add_argument("config", type=Path, nargs="?", default=DEMO, help="default: the demo")
+    _add_run_options(run)
+
+    init = command("init", _init)
+    init.add_argument("table", type=Path)
+    init.add_argument("--target", required=True, metavar="COLUMN", help="the outcome")
+
+    score = command("score", _score)
+    score.add_argument("dossier", type=Path)
+    score.add_argument("table", type=Path)
+    score.add_argument("--output", type=Path, required=True, metavar="FILE", help="CSV or Parquet")
+    score.add_argument("--config", type=Path, help="a config whose `table` says how to read TABLE")
+
+    verify = command("verify", _verify)
+    verify.add_argument("dossier", type=Path)
+    verify.add_argument("--replay", action="store_true", help="recompute everything, and compare")
+    verify.add_argument(
+        "--data", type=Path, metavar="TABLE", help="the table that it was made from"
+    )
+    verify.add_argument(
+        "--signers",
+        "--allowed-signers",
+        type=Path,
+        metavar="FILE",
+        help="OpenSSH's allowed signers",
+    )
+    verify.add_argument(
+        "--require",
+        action="append",
+        default=[],
+        metavar="ROLE",
+        help="a role that must have signed",
+    )
+    verify.add_argument("--cores", type=_cores, metavar="N", help="for a replay; default: all")
+
+    sign = command("sign", _sign)
+    sign.add_argument("dossier", type=Path)
+    sign.add_argument("--key", type=Path, required=True, help="an OpenSSH key")
+    sign.add_argument("--role", required=True, help="such as owner or validator")
+    return parser
+
+
+def _add_run_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, help="default: the config's `out`, or results")
+    parser.add_argument("--cores", type=_cores, metavar="N", help="default: all")
+    parser.add_argument("--slurm", action="store_true", help="submit the jobs to Slurm")
+    parser.add_argument("--verbose", action="store_true", help="show Snakemake's own output")
+    parser.epilog = "Arguments after -- go to Snakemake, which then shows its own output."
+    parser.set_defaults(snakemake=[])
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"modeldossier {version('modeldossier')}")
+        parser.exit()
+
+
+def _cores(text: str) -> int:
+    if not (text.isdecimal() and int(text) > 0):
+        raise argparse.ArgumentTypeError("give a whole number, 1 or more")
+    return int(text)
+
+
+def _run(options: argparse.Namespace) -> None:
+    """Make a dossier from a config."""
+    from modeldossier.config.load import load_config
+    from modeldossier.workflow.launch import run_workflow
+    from modeldossier.workflow.plan import output_folder
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    config = load_config(options.config)
+    out = output_folder(config, options.out)
+    profile = ["--profile", str(ROOT / "config" / "slurm")] if options.slurm else []
+    dossier = run_workflow(
+        config,
+        out,
+        cores=options.cores,
+        arguments=[*profile, *options.snakemake],
+        progress=None if options.verbose or options.snakemake else _progress(),
+    )
+    if dossier:
+        # Snakemake may have been asked for a graph, which is all that stdout should then hold.
+        _say(_closing_words(dossier, out), file=sys.stderr if options.snakemake else sys.stdout)
+
+
+def _closing_words(dossier: Path, out: Path) -> str:
+    with (dossier / "tables" / "findings.csv").open(encoding="utf-8", newline="") as file:
+        findings = [row["text"].removeprefix("'") for row in csv.DictReader(file)]
+    latest = (out.relative_to(Path.cwd()) if out.is_relative_to(Path.cwd()) else out) / "latest"
+    reports = [f"report.{kind}" for kind in ("html", "pdf", "docx")]
+    paths = [f"Report: {latest / name}" for name in reports if (dossier / name).exists()]
+    return "\n".join(
+        ["", *(f"- {text}" for text in findings), "", f"Dossier {dossier.name}", *paths]
+    )
+
+
+def _init(options: argparse.Namespace) -> None:
+    """Print a commented config for a table."""
+    from modeldossier.config.starter import starter_config
+
+    print(starter_config(options.table, options.target), end="")
+
+
+def _score(options: argparse.Namespace) -> None:
+    """Predict for each row of a table, from the dossier's model.json."""
+    from modeldossier.config.load import load_config
+    from modeldossier.config.table import TableOptions
+    from modeldossier.workflow.score import score_file
+
+    reading = load_config(options.config).table if options.config else TableOptions()
+    for note in score_file(options.dossier, options.table, options.output, reading):
+        _say(note, file=sys.stderr)
+
+
+def _verify(options: argparse.Namespace) -> None:
+    """Check a dossier's seal and signatures."""
+    from modeldossier.audit.verify import verify
+
+    dossier, data = options.dossier, options.data
+    for line in verify(dossier, signers=options.signers, roles=options.require, data=data):
+        _say(line, file=sys.stdout)
+    if options.replay:
+        from modeldossier.workflow.replay import replay
+
+        _say(replay(dossier, data=data, cores=options.cores, progress=_progress()), file=sys.stdout)
+
+
+def _sign(options: argparse.Namespace) -> None:
+    """Add your sign-off to a dossier."""
+    from modeldossier.audit.signatures import sign
+
+    _say(f"Wrote {sign(options.dossier, options.key, options.role)}", file=sys.stdout)
+
+
+def _progress() -> Callable[[str], None]:
+    start = time.monotonic()
+    return lambda stage: _say(f"{time.monotonic() - start:5.1f} s  {stage}", file=sys.stderr)
+
+
+def _say(text: str, *, file: TextIO) -> None:
+    """Print text that may quote a table or a dossier, with no control code for the terminal."""
+    print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text), file=file, flush=True)

@@ -1,0 +1,120 @@
+"""A tiny analysis, and the `dossier` command run on it as a user would."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from zipfile import ZipFile
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from modeldossier.audit.files import hash_text
+from modeldossier.audit.manifest import dossier_id, write_manifest
+from modeldossier.audit.publish import publish
+
+COMMAND = [sys.executable, "-m", "modeldossier"]
+PLANTED_NUMBER = "7.654321"
+PLANTED_NAME = "Zebediah-Quux"
+TINY = {
+    "data": "loans.csv",
+    "target": "default",
+    "positive": "yes",
+    "id": "customer",
+    "evidence": "core",
+    "glm": {"folds": 3},
+    "forest": {"trees": 10, "min_leaf": 5},
+    "permutation": {"repeats": 2},
+    "report": {"formats": ["html"]},
+}
+
+
+def write_table(path, seed=0, rows=240):
+    random = np.random.default_rng(seed)
+    debt, age = random.normal(size=(2, rows)).round(6)
+    home = random.choice(["own", "rent", "other"], rows)
+    risk = 1.5 * debt + (home == "rent") + random.logistic(size=rows)
+    table = pd.DataFrame({"customer": [f"c{row}" for row in range(rows)], "debt": debt, "age": age})
+    table = table.assign(home=home, default=np.where(risk > 0.5, "yes", "no"))
+    table.loc[7, ["customer", "age"]] = PLANTED_NAME, float(PLANTED_NUMBER)
+    table.to_csv(path, index=False)
+
+
+def write_config(path, **changes):
+    # Unquoted, as people type it: plain YAML would read this `yes` as True.
+    path.write_text(yaml.safe_dump(TINY | changes).replace("'yes'", "yes"))
+    return path
+
+
+def write_analysis(folder, **changes):
+    folder.mkdir(parents=True, exist_ok=True)
+    write_table(folder / "loans.csv")
+    return write_config(folder / "loans.yaml", **changes)
+
+
+def start(*arguments, command=COMMAND, variables=None, **options):
+    return subprocess.Popen(
+        [*command, *map(str, arguments)],
+        env=os.environ | {"SOURCE_DATE_EPOCH": "1700000000"} | (variables or {}),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        **options,
+    )
+
+
+def finish(process, expect=0):
+    stdout, stderr = process.communicate()
+    assert process.returncode == expect, stdout + stderr
+    return subprocess.CompletedProcess(process.args, expect, stdout, stderr)
+
+
+def dossier(*arguments, expect=0, **options):
+    return finish(start(*arguments, **options), expect)
+
+
+def stages(done):
+    """The stages that a run announced."""
+    return re.findall(r"^ *[\d.]+ s  (.+)$", done.stderr, flags=re.MULTILINE)
+
+
+def contents(folder):
+    files = (path for path in folder.resolve().rglob("*") if path.is_file())
+    return {path.relative_to(folder.resolve()).as_posix(): path.read_bytes() for path in files}
+
+
+def unpacked(folder):
+    """The contents, with those of the workbook and the Word file too."""
+    files = contents(folder)
+    for name in [name for name in files if name.endswith((".xlsx", ".docx"))]:
+        with ZipFile(folder / name) as archive:
+            files |= {f"{name}/{part}": archive.read(part) for part in archive.namelist()}
+    return files
+
+
+def seal_by_hand(out, *, coefficient="0.25", numpy="2.4.6", report="<p>Débit</p>"):
+    """Publish a few small files as a dossier, with no analysis behind them."""
+    parts = out / "private" / "parts"
+    (parts / "tables").mkdir(parents=True, exist_ok=True)
+    table = f"predictor,coefficient\nage,1.5\ndebt,{coefficient}\n"
+    (parts / "tables" / "coefficients.csv").write_text(table)
+    (parts / "model.json").write_text('{"intercept": [0.5]}')
+    (parts / "report.html").write_text(report, encoding="utf-8")
+    config = "data: prêts.csv\ntarget: y\n"
+    facts = {
+        "data": {"name": "prêts.csv", "sha256": hash_text("the table")},
+        "attachments": {},
+        "config_sha256": hash_text(config),
+        "code_sha256": hash_text("the code"),
+        "environment": {"python": "3.11.7", "packages": {"modeldossier": "0.1.0", "numpy": numpy}},
+    }
+    provenance = {"id": dossier_id(facts), "created": "2023-11-14T22:13:20Z", **facts}
+    publish(parts.iterdir(), config, provenance, out)
+    return (out / "latest").resolve()
+
+
+def seal_again(folder):
+    """What a forger does after an edit."""
+    write_manifest(folder, json.loads((folder / "manifest.json").read_bytes()))
