@@ -1,4 +1,4 @@
-from modeldossier.workflow.session import clear_outdated, open_session, report_failure
+from modeldossier.workflow.session import cancel_timers, clear_outdated, open_session, report_failure
 
 # Paths in the rules are relative to OUT/private.
 PLAN = open_session(workflow)
@@ -9,6 +9,7 @@ settings = PLAN.settings_file
 
 
 include: "rules/data.smk"
+include: "rules/report.smk"
 include: "rules/seal.smk"
 
 
@@ -20,6 +21,10 @@ rule all:
 
 onstart:
     clear_outdated(workflow)
+
+
+onsuccess:
+    cancel_timers()
 
 
 onerror:

@@ -63,6 +63,13 @@ def run(arguments: Sequence[str], folder: Path, variables: Mapping[str, str] | N
     return done.stdout
 
 
+def fonts() -> list[Path]:
+    """The files of Source Sans, which Quarto carries for its slides."""
+    share = Path(run(["--paths"], Path.cwd()).splitlines()[-1])
+    folder = share / "formats/revealjs/reveal/dist/theme/fonts/source-sans-pro"
+    return [path for path in folder.glob("*") if path.suffix in (".ttf", ".woff")]
+
+
 def _installed() -> Path:
     from filelock import FileLock
     from platformdirs import user_cache_path

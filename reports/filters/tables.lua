@@ -1,0 +1,93 @@
+-- Reads a pipe table, and shares the page's width among its columns.
+-- A cell is plain text, or [text]{.style} with a style from `tables.styles`.
+
+local tokens = require("./tokens")
+local tables = {}
+
+tables.styles = {
+  key = { ink = "52606D" },
+  muted = { ink = "616E7C" },
+  supported = { fill = "CFE5F3", bold = true },
+  shared = { fill = "E6F1F9" },
+  unstable = { fill = "FCEBC8" },
+  not_detected = { ink = "616E7C" },
+  alert = { fill = "F9DCC8", bold = true },
+  top1 = { fill = "0072B2", ink = "FFFFFF", bold = true },
+  top3 = { fill = "8FC1E0" },
+  top5 = { fill = "C7E0F0" },
+  top10 = { fill = "EAF3F9" },
+}
+
+-- In characters: a line of the page, a cell's padding, and the longest word kept whole.
+local LINE, PADDING, WORD = 116, 3, 20
+
+local function cells(line)
+  local row = {}
+  for source in line:gmatch("|([^|]*)") do
+    source = source:match("^ *(.-) *$")
+    local text, style = source:match("^%[(.*)%]{%.([%w_]+)}$")
+    assert(not style or tables.styles[style], "unknown cell style")
+    row[#row + 1] = { text = tokens.decode(text or source), style = style }
+  end
+  row[#row] = nil -- what follows the closing pipe
+  return row
+end
+
+local function length(text)
+  return pandoc.layout.real_length(text)
+end
+
+local function longest_word(text)
+  local longest = 0
+  for word in text:gmatch("[^ ]+") do longest = math.max(longest, length(word)) end
+  return math.min(longest, WORD)
+end
+
+-- Each column gets at least its longest word and at most its longest cell. Between the two, width
+-- goes with the root of the longest cell, which keeps rows low.
+local function widths(t)
+  local least, most = {}, {}
+  for column = 1, #t.align do
+    local heading = t.header and not (t.grid and column > 1) and t.header[column].text or ""
+    local low, high = longest_word(heading) + 1, math.min(length(heading), 14)
+    for _, row in ipairs(t.rows) do
+      low = math.max(low, longest_word(row[column].text))
+      high = math.max(high, length(row[column].text))
+    end
+    if t.grid and column > 1 then low, high = 3, 3 end
+    if t.form and column > 1 then high = 24 end
+    least[column], most[column] = low + PADDING, math.max(low, high) + PADDING
+  end
+  local shares, total = {}, 0
+  for step = 0, 240 do
+    total = 0
+    for column in ipairs(least) do
+      shares[column] = math.max(least[column], math.min(most[column], step / 8 * most[column] ^ 0.5))
+      total = total + shares[column]
+    end
+    if total >= LINE then break end
+  end
+  for column in ipairs(shares) do shares[column] = shares[column] / total end
+  return shares
+end
+
+-- Classes: `grid` turns the headings upright, and `form` leaves room to write in each row.
+function tables.parse(source, classes)
+  local t = { rows = {}, align = {}, grid = classes:includes("grid"), form = classes:includes("form") }
+  for line in source:gmatch("|[^\n]*") do t.rows[#t.rows + 1] = cells(line) end
+  local header, rule = table.remove(t.rows, 1), table.remove(t.rows, 1)
+  for column, cell in ipairs(rule) do
+    t.align[column] = cell.text:match("^:.*:$") and "center" or cell.text:match(":$") and "right" or "left"
+    if header[column].text ~= "" then t.header = header end
+  end
+  t.widths = widths(t)
+  -- A short table stays on one page.
+  local size = 0
+  for _, row in ipairs(t.rows) do
+    for _, cell in ipairs(row) do size = size + #cell.text end
+  end
+  t.short = #t.rows <= (t.grid and 30 or 10) and size < 1500
+  return t
+end
+
+return tables

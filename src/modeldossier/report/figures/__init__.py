@@ -1,0 +1,1 @@
+"""The report's figures. Each is a function from the results to a matplotlib figure."""

@@ -1,0 +1,36 @@
+"""Draw the figures that the templates ask for, as SVG."""
+
+import io
+import re
+import warnings
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from matplotlib import rc_context, rcParamsDefault
+
+from modeldossier.report.figures.theme import STYLE
+from modeldossier.report.results import Results
+
+_FONTS = "'Source Sans Pro', 'Source Sans 3', 'Segoe UI', Helvetica, Arial, 'DejaVu Sans'"
+
+
+def draw_figures(results: Results, wanted: Mapping[str, Mapping[str, Any]], folder: Path) -> None:
+    """`wanted` maps "module.function" in this package to that function's arguments."""
+    # A user's matplotlibrc must not change a dossier's bytes.
+    style = {key: value for key, value in rcParamsDefault.items() if key != "backend"} | STYLE
+    with rc_context(style), warnings.catch_warnings():
+        # matplotlib only places the text. Whatever shows the SVG finds the glyphs.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        for address, arguments in wanted.items():
+            module, name = address.split(".")
+            draw = getattr(import_module(f"{__package__}.{module}"), name)
+            svg = io.StringIO()
+            draw(results, **arguments).savefig(svg, format="svg", metadata={"Date": None})
+            text = re.sub(
+                r'(<text style="[^"]*font-family: )[^;"]*',
+                rf"\1{_FONTS}, sans-serif",
+                svg.getvalue(),
+            )
+            (folder / f"{name}.svg").write_text(text, encoding="utf-8")

@@ -1,0 +1,69 @@
+"""The forest's effect curves beside the GLM's."""
+
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from modeldossier.report.figures.theme import (
+    COLOURS,
+    MARKERS,
+    MODEL_LINES,
+    MUTED,
+    inches,
+    name_rows,
+    panels,
+    top_legend,
+)
+from modeldossier.report.results import MODELS, Results
+from modeldossier.report.text import shorten
+
+_LEVELS, _LEVEL_LETTERS = 10, 18
+
+
+def curves(results: Results, predictors: list[str], classes: list[str]) -> Figure:
+    factors = [p for p in predictors if results.predictors[p]["kind"] == "factor"]
+    levels = results.select("curves", predictor=factors)["level"].unique()
+    room = max(0.7, 0.15 + inches(shorten(level, _LEVEL_LETTERS) for level in levels))
+    legend = 0.2 if len(classes) < 3 else 0.35
+    figure, axes = panels(
+        len(predictors), 2, 1.3, left=room, gap=room + 0.1, above=0.25, below=0.35, legend=legend
+    )
+    for panel, predictor in zip(axes, predictors, strict=True):
+        panel.set_title(results.name(predictor, most=30))
+        for index, name in enumerate(classes):
+            curve = results.select("curves", predictor=predictor, **{"class": name})
+            for model in MODEL_LINES:
+                style = _style(model, index if results.classes else None)
+                if predictor in factors:
+                    _levels(panel, curve, model, style, named=index == 0 and model == "glm")
+                else:
+                    panel.plot(curve["x"], curve[model], **{**style, "marker": ""})
+        if predictor not in factors:
+            panel.set_xlabel(shorten(results.predictors[predictor]["unit"] or "", 36))
+    lines = [(MODELS[model], _style(model, None)) for model in MODEL_LINES]
+    if results.classes:
+        lines = [(MODELS[m], {**_style(m, 0), "color": MUTED}) for m in MODEL_LINES]
+        lines += [(name, _style("glm", index)) for index, name in enumerate(classes)]
+    top_legend(figure, lines)
+    return figure
+
+
+def _style(model: str, index: int | None) -> dict[str, Any]:
+    """With classes, colour and marker tell the class, and the forest is dashed and hollow."""
+    style = dict(MODEL_LINES[model])
+    if index is not None:
+        style |= {"color": COLOURS[index], "marker": MARKERS[index]}
+    return style | ({"markerfacecolor": "none", "markersize": 4} if model == "forest" else {})
+
+
+def _levels(
+    panel: Axes, curve: pd.DataFrame, model: str, style: dict[str, Any], *, named: bool
+) -> None:
+    shown = curve.head(_LEVELS)
+    panel.plot(shown[model], range(len(shown)), **{**style, "linestyle": ""})
+    if named:
+        name_rows(panel, [shorten(level, _LEVEL_LETTERS) for level in shown["level"]])
+        if len(curve) > len(shown):
+            panel.set_xlabel(f"The first {len(shown)} of {len(curve)} levels")

@@ -1,0 +1,41 @@
+"""Calibration and lift on the test rows."""
+
+from matplotlib.figure import Figure
+
+from modeldossier.report.figures.theme import (
+    FAINT,
+    MODEL_LINES,
+    number_axis,
+    panels,
+    top_legend,
+)
+from modeldossier.report.results import MODELS, Results
+from modeldossier.report.text import shorten
+
+
+def calibration(results: Results, classes: list[str]) -> Figure:
+    """Calibration beside lift or, for several classes, calibration above lift."""
+    across = max(2, len(classes))
+    figure, axes = panels(
+        2 * len(classes), across, 1.7 if len(classes) == 1 else 1.25, gap=0.6, legend=0.15
+    )
+    for name, agreement, lift in zip(classes, axes, axes[len(classes) :], strict=False):
+        for model, style in MODEL_LINES.items():
+            bins = results.select("calibration", model=model, **{"class": name})
+            agreement.vlines(
+                bins["predicted"], bins["low"], bins["high"], color=style["color"], lw=0.6
+            )
+            agreement.plot(bins["predicted"], bins["actual"], **{**style, "linestyle": ""})
+            lift.plot(bins["bin"], bins["lift"], **style)
+        ends = results.select("calibration", **{"class": name})["predicted"].agg(["min", "max"])
+        agreement.plot(ends, ends, color=FAINT, zorder=0)
+        lift.axhline(1, color=FAINT, zorder=0)
+        number_axis(lift.xaxis, 10 if across == 2 else 5, integer=True)
+        suffix = f": {shorten(name, 60 // across - 5)}" if results.classes else ""
+        agreement.set_title(suffix[2:] or "Calibration")
+        lift.set_title("Lift" + suffix)
+        agreement.set_xlabel("Mean prediction")
+        lift.set_xlabel("Bin of prediction")
+    axes[0].set_ylabel("Mean outcome")
+    top_legend(figure, [(MODELS[model], style) for model, style in MODEL_LINES.items()])
+    return figure

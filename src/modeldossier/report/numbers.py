@@ -1,0 +1,84 @@
+"""Numbers rounded for reading. The tables keep full precision."""
+
+import math
+
+ABSENT = "–"
+
+
+def _known(value: object) -> bool:
+    return isinstance(value, int | float) and not math.isnan(value)
+
+
+def _decimals(size: float, digits: int) -> int:
+    """The decimals that show a number of this size to so many significant digits."""
+    return max(0, digits - 1 - int(f"{size:.{digits - 1}e}".partition("e")[2]))
+
+
+def fixed(value: float, decimals: int) -> str:
+    return f"{value:,.{decimals}f}".replace("-", "−") if _known(value) else ABSENT
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Only an exact zero is written "0"."""
+    if not _known(value):
+        return ABSENT
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    if value == 0:
+        return "0"
+    if 1e-4 <= abs(value) < 1e10:
+        return fixed(value, _decimals(value, digits))
+    mantissa, _, exponent = f"{value:.{digits - 1}e}".partition("e")
+    return f"{mantissa}e{int(exponent)}".replace("-", "−")
+
+
+def signed(value: float) -> str:
+    return ("+" if _known(value) and value > 0 else "") + number(value)
+
+
+def count(value: float | str) -> str:
+    amount = float(value or "nan") if isinstance(value, str) else value
+    return f"{amount:,.0f}" if _known(amount) else ABSENT
+
+
+def percent(share: float) -> str:
+    """A share that is neither none nor all is never rounded to either."""
+    if not _known(share):
+        return ABSENT
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return fixed(100 * share, int(0 < abs(share) < 0.1 or 0.99 < share < 1)) + "%"
+
+
+def ratio(value: float) -> str:
+    """A multiplier, with enough digits to show its distance from 1."""
+    if _known(value) and 0 < abs(value - 1) < 0.05:
+        return fixed(value, min(_decimals(value - 1, 2), 10))
+    return number(value)
+
+
+def p_value(value: float) -> str:
+    if not _known(value):
+        return ABSENT
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def estimate(value: float, low: float, high: float) -> str:
+    """Write "0.83 (0.81 to 0.85)", all three with the decimals of the largest."""
+    if not all(_known(part) and math.isfinite(part) for part in (value, low, high)):
+        return number(value)
+    size = max(abs(value), abs(low), abs(high))
+    if not 1e-4 <= size < 1e10:
+        return f"{number(value)} ({number(low)} to {number(high)})"
+    decimals = _decimals(size, 3)
+    if high > low:  # a narrow interval must not be rounded to a point
+        decimals = max(decimals, min(_decimals(high - low, 1), decimals + 3))
+    return f"{fixed(value, decimals)} ({fixed(low, decimals)} to {fixed(high, decimals)})"
+
+
+def rank_range(rank: float, low: float, high: float) -> str:
+    if not (_known(low) and _known(high)):
+        return count(rank)
+    return f"{count(rank)} ({count(low)} to {count(high)})"

@@ -1,0 +1,118 @@
+"""The tables, as the templates and figures read them. It selects and sorts, and computes nothing."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from modeldossier.report.text import shorten
+
+Row = dict[str, Any]
+MODELS = {"glm": "GLM", "forest": "Forest", "null": "No predictors"}
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """One row of measures.csv, and its importance rows by predictor."""
+
+    about: Row
+    predictors: dict[str, Row]
+
+    @property
+    def has_ranges(self) -> bool:
+        return any(row["rank_low"] is not None for row in self.predictors.values())
+
+
+def _records(table: pd.DataFrame) -> list[Row]:
+    """An empty number is None, which a template can test."""
+    columns = {name: [None if v != v else v for v in table[name].tolist()] for name in table}
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+@dataclass(frozen=True)
+class Results:
+    tables: Mapping[str, pd.DataFrame]
+    refresh: Mapping[str, Any] | None = None
+
+    def select(self, name: str, /, **where: object) -> pd.DataFrame:
+        """Rows whose columns equal the values given, or are in the lists given."""
+        table = self.tables[name]
+        for column, wanted in where.items():
+            table = table[table[column].isin(wanted if isinstance(wanted, list) else [wanted])]
+        return table
+
+    def rows(self, name: str, /, **where: object) -> list[Row]:
+        """As `select`. A table that this run did not make has no rows."""
+        return _records(self.select(name, **where)) if name in self.tables else []
+
+    def keyed(self, name: str, /, *columns: str, **where: object) -> dict[Any, Row]:
+        """Rows by one column's value, or by a tuple of several."""
+        rows = self.rows(name, **where)
+        if len(columns) == 1:
+            return {row[columns[0]]: row for row in rows}
+        return {tuple(row[column] for column in columns): row for row in rows}
+
+    @cached_property
+    def facts(self) -> dict[str, str]:
+        return {row["key"]: row["fact"] for row in self.rows("summary")}
+
+    @cached_property
+    def classes(self) -> list[str]:
+        """The classes that have results of their own."""
+        return json.loads(self.facts["classes"]) if self.facts["family"] == "multinomial" else []
+
+    @cached_property
+    def predictors(self) -> dict[str, Row]:
+        return self.keyed("predictors", "predictor")
+
+    def name(self, predictor: str, level: str = "", most: int = 70) -> str:
+        """A label comes with the column's name, which the tables and the generated text use."""
+        label = self.predictors.get(predictor, {}).get("label")
+        shown = shorten(f"{label} ({predictor})" if label else predictor, most)
+        return f"{shown}: {shorten(level, 40)}" if level else shown
+
+    @cached_property
+    def rankings(self) -> list[Ranking]:
+        """Each measure that ranks single predictors, the GLM's first."""
+        rankings = []
+        for about in self.rows("measures", status="computed"):
+            rows = self.rows("importance", measure=about["measure"], model=about["model"], group="")
+            if len({row["class"] for row in rows}) > 1:
+                rows = [row for row in rows if not row["class"]]
+            if rows:
+                rankings.append(Ranking(about, {row["predictor"]: row for row in rows}))
+        return sorted(rankings, key=lambda ranking: ranking.about["model"] != "glm")
+
+    def ranks(self, measure: str, model: str) -> dict[str, Row]:
+        for ranking in self.rankings:
+            if (ranking.about["measure"], ranking.about["model"]) == (measure, model):
+                return ranking.predictors
+        return {}
+
+    @cached_property
+    def leaders(self) -> list[str]:
+        """The order to list predictors in: by verdict, else by their better permutation rank."""
+        permuted = [self.ranks("permutation", model) for model in ("glm", "forest")]
+
+        def best(predictor: str) -> list[float]:
+            ranks = [rows.get(predictor, {}).get("rank") or float("inf") for rows in permuted]
+            return [min(ranks), *ranks]
+
+        judged = [row["predictor"] for row in self.rows("verdicts")]
+        return list(dict.fromkeys([*judged, *sorted(self.predictors, key=best)]))
+
+    def leading(self, rows: Iterable[Row]) -> list[Row]:
+        """The rows that name a predictor, the leaders' first."""
+        place = {predictor: index for index, predictor in enumerate(self.leaders)}
+        named = (row for row in rows if row["predictor"] in place)
+        return sorted(named, key=lambda row: place[row["predictor"]])
+
+    def disclosures(self, **where: object) -> list[list[Row]]:
+        """Disclosures of one code and severity together, in the table's order."""
+        alike: dict[tuple[str, str], list[Row]] = {}
+        for row in self.rows("disclosures", **where):
+            alike.setdefault((row["severity"], row["code"]), []).append(row)
+        return list(alike.values())
