@@ -1,0 +1,62 @@
+"""Rows as arrays: what the statistics work on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Predictor:
+    name: str
+    levels: tuple[str, ...] | None = None
+    """A factor's labels by code, in order of first appearance, so that names decide nothing."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    values: np.ndarray
+    """(rows, predictors): a number, or a level's code. NaN is missing."""
+    y: np.ndarray
+    """(rows, K). For the Tweedie family, the outcome per unit of exposure."""
+    weights: np.ndarray
+    """Mean 1 over the training rows. For the Tweedie family, times exposure."""
+    offset: np.ndarray
+    """Log exposure for the Poisson family, else zero."""
+    exposure: np.ndarray
+    cluster: np.ndarray
+    """Rows that share a number are not independent, and stay together."""
+    stratum: np.ndarray
+    """The class, or whether the outcome is above zero: what splits keep in balance."""
+    rows: np.ndarray
+    """Row numbers in the user's table."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        """Rows by mask or by index. Each predictor's values stay contiguous."""
+        index = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return Sample(**{name: a.T.take(index, axis=-1).T for name, a in vars(self).items()})
+
+    def outcomes(self, rows: np.ndarray) -> "Sample":
+        """Like `take`, without the cost of copying the predictors."""
+        return replace(self, values=self.values[:, :0]).take(rows)
+
+    @property
+    def multiplier(self) -> np.ndarray:
+        """(rows, 1): what turns a rate into an expected `y`."""
+        return np.exp(self.offset)[:, None]
+
+    @property
+    def rate(self) -> np.ndarray:
+        """`y` per unit of exposure."""
+        return self.y / self.multiplier
+
+    @property
+    def rate_weights(self) -> np.ndarray:
+        return self.weights * np.exp(self.offset)
+
+    @property
+    def mean_rate(self) -> np.ndarray:
+        """(K,): the null model."""
+        return np.average(self.rate, axis=0, weights=self.rate_weights)

@@ -1,0 +1,128 @@
+"""Which row lends its values to which: at random, or among rows that are alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from modeldossier.data.sample import Sample
+from modeldossier.models.forest import Ranks
+
+CELL_ROWS = 6
+"""Conditional shuffles stay within cells of between this many rows and twice as many."""
+_MOST_STEPS = 40
+_MOST_COLUMNS = 2500
+_KNOTS = (-0.7, 0.0, 0.7)
+
+
+@dataclass(frozen=True)
+class Donors:
+    index: np.ndarray
+    """(rows, sets or 1, repeats)."""
+    share: np.ndarray
+    """(rows, sets or 1): a row's weight over the mean weight of the rows that could lend to it."""
+
+
+def random_donors(sample: Sample, repeats: int, rng: np.random.Generator) -> Donors:
+    """All predictors get the same shuffles, which takes noise out of their comparison."""
+    index = np.empty((len(sample), 1, repeats), dtype=np.uint32)
+    for repeat in range(repeats):
+        # One random cycle, so that no row keeps its own value.
+        order = rng.permutation(len(sample))
+        index[order, 0, repeat] = np.roll(order, 1)
+    return Donors(index, (sample.weights / sample.weights.mean())[:, None])
+
+
+class Conditioner:
+    """Predicts each set of predictors from the others, so that shuffles can keep that relation.
+
+    The regression is additive in the others' normal scores, with hinges for curvature. Its columns
+    are chosen by forward selection, so an unrelated predictor is simply shuffled at random.
+    """
+
+    def __init__(self, ranks: Ranks, train: Sample) -> None:
+        self._ranks, codes = ranks, ranks.codes(train.values)
+        self._curved = 5 * len(ranks.coding.terms) <= min(_MOST_COLUMNS, len(train))
+        self._sorted = np.sort(codes.T, axis=1)
+        basis, self._owner, self._is_target = self._basis(train)
+        self._mean, sd = basis.mean(axis=0), basis.std(axis=0)
+        self._sd = np.where(sd > 1e-9, sd, np.inf)
+        basis = (basis - self._mean) / self._sd
+        self._gram, self._rows = basis.T @ basis / len(train), len(train)
+
+    def _basis(self, sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        coding, columns, owner, is_target = self._ranks.coding, [], [], []
+        codes = self._ranks.codes(sample.values).T.copy()
+        for j, (recipe, span) in enumerate(zip(coding.recipes, coding.spans, strict=True)):
+            targets, extras = list(recipe.encode(sample.values[:, j]).T), []
+            if recipe.terms[0].kind == "value":
+                known = self._sorted[j]
+                middle = known.searchsorted(codes[j]) + known.searchsorted(codes[j], "right")
+                score = ndtri((middle + 1) / (2 * len(known) + 2))
+                if self._curved:
+                    plain = (targets[0] - coding.mean[span.start]) / coding.sd[span.start]
+                    extras = [plain, *(np.maximum(score - knot, 0) for knot in _KNOTS)]
+                targets[0] = score
+            columns += targets + extras
+            owner += [j] * (len(targets) + len(extras))
+            is_target += [True] * len(targets) + [False] * len(extras)
+        return np.array(columns, dtype=float).T, np.array(owner), np.array(is_target)
+
+    def _regress(self, members: Sequence[int]) -> tuple[list[int], np.ndarray]:
+        """The chosen columns, and their coefficients for the set's own columns."""
+        gram, own = self._gram, np.isin(self._owner, members)
+        targets = np.flatnonzero(own & self._is_target)
+        cross, left = gram[targets], np.where(own, 0, gram.diagonal())
+        # What the best of this many columns gains by chance: a chi-squared tail bound.
+        tail = np.log(len(gram))
+        chance = (len(targets) + 2 * np.sqrt((len(targets) - 1) * tail) + 2 * tail) / self._rows
+        unexplained, chosen, steps = float(len(targets)), [], np.empty((0, len(gram)))
+        while len(chosen) < min(_MOST_STEPS, self._rows // 10) and unexplained > 1e-8:
+            gains = (cross**2).sum(axis=0) / np.where(left > 1e-8, left, np.inf)
+            # Rounded, so that the choice among equal columns does not hang on their last bits.
+            best = int(np.argmax(gains.round(10)))
+            if gains[best] < chance * unexplained / len(targets):
+                break
+            step = (gram[best] - steps[:, best] @ steps) / np.sqrt(left[best])
+            cross, left = cross - np.outer(step[targets], step), left - step**2
+            unexplained, steps = unexplained - gains[best], np.vstack([steps, step])
+            chosen.append(best)
+        return chosen, np.linalg.solve(gram[np.ix_(chosen, chosen)], gram[np.ix_(chosen, targets)])
+
+    def donors(
+        self, sample: Sample, sets: Sequence[Sequence[int]], repeats: int, rng: np.random.Generator
+    ) -> Donors:
+        rows, basis = len(sample), (self._basis(sample)[0] - self._mean) / self._sd
+        index = np.empty((rows, len(sets), repeats), dtype=np.uint32)
+        share = np.empty((rows, len(sets)))
+        for number, members in enumerate(sets):
+            chosen, slopes = self._regress(members)
+            expected = (basis[:, chosen] @ slopes).round(9)
+            depth = max(rows // CELL_ROWS, 1).bit_length() - 1 if chosen else 0
+            order, cell = _cells(expected, depth, rng)
+            size = np.bincount(cell)[cell, None]
+            start = np.searchsorted(cell, cell)[:, None]
+            shift = 1 + np.arange(repeats) % np.maximum(size - 1, 1)
+            index[order, number] = order[start + (np.arange(rows)[:, None] - start + shift) % size]
+            weights = sample.weights[order]
+            share[order, number] = weights * size[:, 0] / np.bincount(cell, weights)[cell]
+        return Donors(index, share)
+
+
+def _cells(
+    points: np.ndarray, depth: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Halve the rows `depth` times, each part along its widest axis.
+
+    Returns the rows cell by cell, in random order within each, and the cell at each position.
+    """
+    rows, axes = points.shape
+    order = rng.permutation(rows)
+    for level in range(depth if axes > 1 else min(depth, 1)):
+        cell = np.arange(rows) * 2**level // rows
+        starts, placed = np.searchsorted(cell, np.arange(2**level)), points[order]
+        width = np.maximum.reduceat(placed, starts) - np.minimum.reduceat(placed, starts)
+        order = order[np.lexsort((placed[np.arange(rows), width.argmax(axis=1)[cell]], cell))]
+    cell = np.arange(rows) * 2**depth // rows
+    return order[np.argsort(cell + rng.random(rows) / 2)], cell

@@ -1,0 +1,134 @@
+"""Drop-column importance: refit the GLM without a predictor, and predict held-out folds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from modeldossier.data.sample import Sample
+from modeldossier.data.split import random_folds
+from modeldossier.data.study import Study
+from modeldossier.importance.measure import Measure, Ranking, not_computed
+from modeldossier.importance.own_value import dispersion, one_sided_p
+from modeldossier.importance.permutation import singly
+from modeldossier.intervals import Estimate, weighted_mean
+from modeldossier.models.glm import GlmFits, prescaled_matrix, starting_point
+from modeldossier.models.newton import LOOSE, Newton
+from modeldossier.models.objective import Objective, linear_predictor, penalty_for
+from modeldossier.parallel import thread_map
+from modeldossier.seeds import stream
+
+DROP_COLUMN = Measure(
+    "drop_column",
+    "Drop-column",
+    "How much worse does the GLM predict when it is refitted without the predictor?",
+    "training rows, each predicted from the other folds",
+    "rise in {loss}",
+    "A predictor with a stand-in scores near zero. It sees only what the GLM can fit.",
+)
+FOLDS = 5
+MOST_ACTIVE = 1000
+"""Each refit solves for all active coefficients, and there is one refit per active predictor."""
+
+
+@dataclass(frozen=True)
+class DropColumn:
+    rankings: list[Ranking]
+    p: np.ndarray
+    """For each predictor, then each of the study's groups. NaN if not computed."""
+
+
+def drop_column(
+    study: Study, fits: GlmFits, sample: Sample, *, seed: int, threads: int = 1
+) -> DropColumn:
+    """`sample` is the training rows, or a part of them."""
+    count, family = len(study.names), study.family
+    sets = singly(count) + [list(group.members) for group in study.groups]
+    if (active := np.count_nonzero(fits.record.per_sd)) > MOST_ACTIVE:
+        reason = f"the model has {active:,} nonzero coefficients, and the limit is {MOST_ACTIVE:,}"
+        return DropColumn([not_computed(DROP_COLUMN, "glm", reason)], np.full(len(sets), np.nan))
+    folds = random_folds(sample, FOLDS, stream(seed, "drop_column"))
+    rise, pull, variance = np.zeros((3, len(sample), len(sets)))
+    predicted = np.empty(sample.y.shape)
+
+    def cross_fit(fold: int) -> None:
+        rows = np.flatnonzero(folds == fold)
+        held = sample.take(rows)
+        refits = _Refits(study, fits, sample.take(folds != fold), held)
+        predicted[rows] = full = refits.predict(refits.full)
+        loss = family.loss(held.y, full)
+        for index, members in enumerate(sets):
+            if (dropped := refits.terms_of(members)) is not None:
+                without = refits.predict(refits.without(dropped))
+                own = refits.own_part(dropped)
+                rise[rows, index] = family.loss(held.y, without) - loss
+                pull[rows, index] = (family.score(held.y, without) * own).sum(axis=1)
+                if family.link == "softmax":
+                    own -= (own * without).sum(axis=1, keepdims=True)
+                information = (
+                    without if family.link == "softmax" else family.curvature(without, without)
+                )
+                variance[rows, index] = (own**2 * information).sum(axis=1)
+
+    thread_map(cross_fit, range(folds.max() + 1), threads)
+    gain, score = (weighted_mean(a, sample.weights, sample.cluster) for a in (rise, pull))
+    p = one_sided_p(score, variance * dispersion(family, sample, predicted), sample)
+    parts = [(study.names, slice(count), False)]
+    parts += [([group.name for group in study.groups], slice(count, None), True)] * bool(
+        study.groups
+    )
+    rankings = []
+    for names, part, of_groups in parts:
+        estimate = Estimate(gain.value[part], gain.se[part], gain.df)
+        rankings.append(Ranking(DROP_COLUMN, "glm", names, estimate.value, estimate, "", of_groups))
+    return DropColumn(rankings, np.where(gain.value > 0, p, 1.0))
+
+
+class _Refits:
+    """One fold's model at the penalty of record, with its coding relearned, and its refits."""
+
+    def __init__(self, study: Study, fits: GlmFits, rows: Sample, held: Sample) -> None:
+        self.family, self.coding, self.offset = (
+            study.family,
+            study.recode(rows),
+            held.offset[:, None],
+        )
+        matrix = prescaled_matrix(self.coding, fits.options, rows)
+        objective = Objective.of(study.family, matrix, rows)
+        self.held = self.coding.scaled(held.values)
+        self.bounds = objective.bounds(penalty_for(self.coding, fits.options), fits.record.strength)
+        self.newton = Newton(objective)
+        start = starting_point(fits.record, self.coding, objective)
+        self.full = self.newton.solve(self.bounds, start, LOOSE)
+        # With many terms for the rows, only the active ones can be adjusted for.
+        self.known = self.full.any(axis=1) | (self.full.size <= min(len(rows) // 3, MOST_ACTIVE))
+        self.known[0] = True
+        information = objective.hessian(
+            objective.fitted(self.full), np.flatnonzero(self.known), fisher=True
+        )
+        ridge = 1e-9 * information.diagonal().mean() * np.eye(len(information))
+        self.precision = np.linalg.inv(information + ridge)
+
+    def terms_of(self, predictors: list[int]) -> np.ndarray | None:
+        """A mask of the predictors' coefficients, or None if dropping them changes nothing."""
+        mask = np.zeros(self.full.shape, dtype=bool)
+        for j in predictors:
+            mask[1:][self.coding.spans[j]] = True
+        return mask if self.full[mask].any() else None
+
+    def predict(self, coefficients: np.ndarray) -> np.ndarray:
+        return self.family.mean(linear_predictor(self.held, coefficients) + self.offset)
+
+    def without(self, dropped: np.ndarray) -> np.ndarray:
+        return self.newton.solve(self.bounds.without(dropped), self.full, LOOSE)
+
+    def own_part(self, dropped: np.ndarray) -> np.ndarray:
+        """The dropped terms' contribution on held-out rows, less all that other terms can supply.
+
+        Testing along this direction gives no credit for merely relieving another term's penalty.
+        """
+        inside = dropped[self.known].ravel()
+        block, slopes = self.precision[:, inside], self.full[self.known].ravel()[inside]
+        direction = np.zeros_like(self.full)
+        adjusted = block @ np.linalg.solve(block[inside], slopes)
+        direction[self.known] = adjusted.reshape(-1, self.full.shape[1])
+        return linear_predictor(self.held, direction)

@@ -1,0 +1,62 @@
+"""The test behind the verdicts: does a predictor improve predictions of rows not fitted on?"""
+
+import numpy as np
+
+from modeldossier.data.sample import Sample
+from modeldossier.families import Family
+from modeldossier.importance.donors import Conditioner
+from modeldossier.importance.permutation import mean_rise
+from modeldossier.intervals import Estimate
+from modeldossier.models.forest import Forest
+from modeldossier.models.replacement import Replacement, replaced
+
+OUT_OF_BAG_REPEATS = 4
+
+
+def dispersion(family: Family, sample: Sample, predicted: np.ndarray) -> float:
+    if family.has_classes:
+        return 1.0
+    pearson = (sample.y - predicted) ** 2 / family.variance(predicted)
+    return float(np.average(pearson[:, 0], weights=sample.weights))
+
+
+def one_sided_p(gain: Estimate, null_variance: np.ndarray, sample: Sample) -> np.ndarray:
+    """For a weighted mean over rows that were each predicted from the other rows.
+
+    `null_variance` is (rows, sets): each row's variance if the set had no effect. It is a floor,
+    because a few rows with no event show a small, steady gain and almost no spread.
+
+    The variance is then doubled. With no effect, the gain is a sum over pairs of rows, one fitted
+    and one predicted. Each pair occurs twice, which a spread over rows counts only once.
+    """
+    weights = sample.weights / sample.weights.sum()
+    floor = np.sqrt(weights @ null_variance / len(sample))
+    return Estimate(gain.value, np.sqrt(2) * np.maximum(gain.se, floor), gain.df).p_above_zero
+
+
+def out_of_bag_test(
+    forest: Forest,
+    train: Sample,
+    rows: np.ndarray,
+    sets: list[list[int]],
+    conditioner: Conditioner,
+    rng: np.random.Generator,
+    threads: int,
+) -> np.ndarray:
+    """P-values for conditional permutation on the training rows at `rows`, each out of bag."""
+    sample, family = train.take(rows), forest.family
+    donors = conditioner.donors(sample, sets, OUT_OF_BAG_REPEATS, rng)
+    predicted, variance = np.empty(sample.y.shape), np.empty((len(sample), len(sets)))
+
+    def rises(block: slice, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        y, shuffled = sample.y[block, None], after.mean(axis=2)
+        spread = family.variance(shuffled)
+        # A rise in loss is linear in the outcome, with this slope.
+        slope = 2 * (before[:, None] - shuffled) / (1 if family.has_classes else spread)
+        predicted[block], variance[block] = before, (slope**2 * spread).sum(axis=-1)
+        return family.loss(y[:, None], after) - family.loss(y, before[:, None])[:, :, None]
+
+    found = replaced(forest, Replacement(sample, sets, donors.index, rows), rises, threads)
+    variance *= dispersion(family, sample, predicted)
+    p = one_sided_p(mean_rise(found, donors, sample), variance, sample)
+    return np.where(variance.any(axis=0), p, 1.0)

@@ -1,0 +1,107 @@
+"""Effects in the reader's terms: ratios, actual against expected, and curves."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from modeldossier.data.coding import Recipe
+from modeldossier.data.split import at_most
+from modeldossier.data.study import Study
+from modeldossier.models.coefficient_tables import in_reading_order
+from modeldossier.models.forest import Forest
+from modeldossier.models.glm import Glm
+from modeldossier.models.replacement import Replacement, replaced
+from modeldossier.seeds import stream
+
+FEWEST_CELL_ROWS = 5
+CURVE_ROWS = 500
+CURVE_POINTS = 16
+
+
+def effects_table(study: Study, glm: Glm) -> pd.DataFrame:
+    """A multinomial effect is given against the first class."""
+    coding, rows = study.coding, []
+    per_sd = glm.per_sd - (glm.per_sd[:, :1] if study.family.link == "softmax" else 0)
+    for k, name in list(enumerate(study.output_classes))[study.family.link == "softmax" :]:
+        for recipe, span in zip(coding.recipes, coding.spans, strict=True):
+            predictor = recipe.predictor.name
+            if recipe.reference is not None:
+                rows.append((name, predictor, recipe.reference.label, True, 0.0, 0.0))
+            for term, slope, sd in zip(recipe.terms, per_sd[span, k], coding.sd[span], strict=True):
+                rows.append((name, predictor, term.label, False, slope / sd + 0.0, slope + 0.0))
+    columns = ["class", "predictor", "level", "is_reference", "coefficient", "per_sd"]
+    table = pd.DataFrame(rows, columns=columns)
+    for source, name in (("coefficient", "ratio"), ("per_sd", "ratio_per_sd")):
+        # A coefficient on a tiny unit can be past what exp() holds.
+        usable = (table[source].abs() < 700) & bool(study.family.ratio)
+        table[name] = np.exp(table[source].where(usable))
+    table["direction"] = np.sign(table["per_sd"]).map({1: "positive", -1: "negative", 0: ""})
+    return in_reading_order(table)
+
+
+def levels_table(study: Study, glm: Glm) -> pd.DataFrame:
+    rows = []
+    for side, sample in (("train", study.train), ("test", study.test)):
+        # The user's own weights average 1, which puts the totals in the outcome's units.
+        weights = sample.weights / np.mean(study.train.rate_weights / study.train.exposure)
+        exposure = weights * sample.multiplier[:, 0]
+        actual, expected = (weights[:, None] * a for a in (sample.y, glm.predict(sample)))
+        for recipe, column in zip(study.coding.recipes, sample.values.T, strict=True):
+            if recipe.reference is None:
+                continue
+            slot, terms = recipe.slot(column), (recipe.reference, *recipe.terms)
+            for k, name in enumerate(study.output_classes):
+                amounts = (None, exposure, actual[:, k], expected[:, k])
+                totals = zip(*(np.bincount(slot, a, len(terms)) for a in amounts), strict=True)
+                for index, (term, total) in enumerate(zip(terms, totals, strict=True)):
+                    rows.append((recipe.predictor.name, term.label, index == 0, side, name, *total))
+    figures = ["exposure", "actual", "expected"]
+    keys = ["predictor", "level", "is_reference", "sample", "class", "rows"]
+    table = pd.DataFrame(rows, columns=[*keys, *figures])
+    table[figures] = table[figures].astype(float).where(table["rows"] >= FEWEST_CELL_ROWS)
+    table["ratio"] = table["actual"] / table["expected"].where(table["expected"] > 0)
+    return in_reading_order(table)
+
+
+def curves_table(
+    study: Study, glm: Glm, forest: Forest, predictors: Sequence[int], *, seed: int
+) -> pd.DataFrame:
+    """Partial dependence: the mean prediction when every row is given the same value."""
+    rows = at_most(study.train, CURVE_ROWS, stream(seed, "curves"))
+    weights, rows = rows.rate_weights, replace(rows, offset=np.zeros(len(rows)))
+    tables = []
+    for j in predictors:
+        levels, grid = _grid(study.coding.recipes[j], study.train.values[:, j])
+        if len(grid) < 2:
+            continue
+        pool = rows.take(np.append(np.arange(len(rows)), np.zeros(len(grid), dtype=int)))
+        pool.values[len(rows) :, j] = grid
+        donors = np.tile(len(rows) + np.arange(len(grid)), (len(rows), 1, 1))
+        job = Replacement(pool, [[j]], donors)
+        glm_curve, forest_curve = (
+            np.average(replaced(model, job, lambda _, __, after: after[:, 0]), 0, weights)
+            for model in (glm, forest)
+        )
+        x = np.nan if any(levels) else grid
+        for k, name in enumerate(study.output_classes):
+            curve = {"level": levels, "x": x, "glm": glm_curve[:, k], "forest": forest_curve[:, k]}
+            tables.append(pd.DataFrame({"predictor": study.names[j], "class": name, **curve}))
+    if not tables:
+        return pd.DataFrame(columns=["predictor", "class", "level", "x", "glm", "forest"])
+    return in_reading_order(pd.concat(tables, ignore_index=True))
+
+
+def _grid(recipe: Recipe, column: np.ndarray) -> tuple[list[str], np.ndarray]:
+    if recipe.reference is not None:
+        terms = (recipe.reference, *recipe.terms)[:CURVE_POINTS]
+        return [term.label for term in terms], np.array([term.example for term in terms])
+    known = column[~np.isnan(column)]
+    grid = np.quantile(known, np.linspace(0.02, 0.98, CURVE_POINTS), method="nearest")
+    if not np.ptp(grid) and np.ptp(known):
+        grid = np.append(grid, np.median(known[known != grid[0]]))
+    # Rounded to about a hundredth of the range, so that no point is one row's own value.
+    digits = 1 - int(np.floor(np.log10(np.ptp(grid) or 1.0)))
+    grid = np.unique(np.round(grid, digits))
+    return [""] * len(grid), grid
