@@ -1,8 +1,8 @@
 import json
 from pathlib import Path
 
-from modeldossier.audit.publish import publish
 from modeldossier.workflow.job import job
+from modeldossier.audit.publish import publish
 from modeldossier.workflow.plan import read_plan
 
 with job(snakemake):

@@ -1,6 +1,6 @@
+from modeldossier.workflow.job import job, save
 from modeldossier.data.read import read_table
 from modeldossier.data.study import prepare_study
-from modeldossier.workflow.job import job, save
 
 with job(snakemake) as config:
     table = read_table(

@@ -1,5 +1,6 @@
 """What each script under scripts/ uses: its settings, its pickles, its log and its failure."""
 
+import gc
 import json
 import os
 import pickle
@@ -19,6 +20,9 @@ from modeldossier.workflow.lock import lock_job
 from modeldossier.workflow.plan import FAILURE_FILE, read_plan
 
 Model = TypeVar("Model", bound=BaseModel)
+
+# Python's default spends a fifth of a job's imports looking for garbage. Scripts import this first.
+gc.set_threshold(100_000)
 
 
 @contextmanager

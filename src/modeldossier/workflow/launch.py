@@ -11,12 +11,17 @@ from pathlib import Path
 
 from modeldossier.audit.publish import check_kept, is_latest
 from modeldossier.config.schema import Config
-from modeldossier.errors import DossierError
+from modeldossier.errors import DossierError, InputError
 from modeldossier.locations import ROOT
 from modeldossier.workflow.lock import lock_run
 from modeldossier.workflow.plan import Plan, make_plan
 
 LOG = "logs/snakemake.log"
+# `python -m snakemake`, with less garbage collection at its start and its end: a third quicker.
+_SNAKEMAKE = (
+    "import atexit, gc, sys; gc.set_threshold(100_000); atexit.register(gc.freeze); "
+    "sys.argv[0] = 'snakemake'; from snakemake.cli import main; main()"
+)
 _JOB_MESSAGE = re.compile(r"Job \d+: (.+)")
 
 
@@ -52,7 +57,9 @@ def run_workflow(
                 snakemake.terminate()
                 raise
         if snakemake.returncode:
-            raise plan.failure() or _unexplained(plan, logged=progress is not None)
+            raise plan.failure() or _unexplained(
+                plan, snakemake.returncode, logged=progress is not None
+            )
         if not is_latest(out, plan.id):
             return None
         dossier = out / "history" / plan.id
@@ -62,7 +69,7 @@ def run_workflow(
 
 def _command(plan: Plan, cores: int) -> list[str]:
     return [
-        *(sys.executable, "-P", "-m", "snakemake"),
+        *(sys.executable, "-P", "-c", _SNAKEMAKE),
         *("--snakefile", str(ROOT / "Snakefile"), "--directory", str(plan.private)),
         # Scripts' dates don't count: the code's hash is in the intermediates' path.
         *("--rerun-triggers", "input", "mtime", "--rerun-incomplete"),
@@ -89,8 +96,9 @@ def _follow(lines: Iterable[str], log: Path, progress: Callable[[str], None]) ->
                 progress(job[1])
 
 
-def _unexplained(plan: Plan, *, logged: bool) -> DossierError:
+def _unexplained(plan: Plan, status: int, *, logged: bool) -> DossierError:
     if shutil.disk_usage(plan.private).free < 2**20:
         return DossierError(f"The disk of {plan.private.parent} is full. Free some, and run again.")
     where = f"See {plan.private / LOG}" if logged else "Snakemake's output is above."
-    return DossierError(f"The run stopped before its end; earlier results are unchanged. {where}")
+    kind = InputError if status == InputError.exit_code else DossierError
+    return kind(f"The run stopped before its end; earlier results are unchanged. {where}")

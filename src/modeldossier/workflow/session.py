@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import sys
+import threading
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
@@ -81,6 +82,13 @@ def clear_outdated(workflow: Any) -> None:
                 shutil.rmtree(path)
             else:
                 path.unlink(missing_ok=True)
+
+
+def cancel_timers() -> None:
+    """The scheduler leaves a timer of one second behind, which Python would wait for at exit."""
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):
+            thread.cancel()
 
 
 def report_failure(plan: Plan) -> None:
