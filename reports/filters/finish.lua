@@ -31,12 +31,13 @@ local function decode_inline(str)
   return writer.text(tokens.decode(str.text))
 end
 
-local function lay_out(div)
+local function lay_out(div, document)
   if div.classes:includes("exhibit") then return exhibit(div) end
   local block = writer.blocks[div.classes[1]]
-  return block and block(div)
+  return block and block(div, document)
 end
 
 function Pandoc(document)
-  return document:walk({ Str = decode_inline }):walk({ Div = lay_out })
+  local decoded = document:walk({ Str = decode_inline })
+  return decoded:walk({ Div = function(div) return lay_out(div, decoded) end })
 end

@@ -19,7 +19,7 @@ tables.styles = {
 }
 
 -- In characters: a line of the page, a cell's padding, and the longest word kept whole.
-local LINE, PADDING, WORD = 116, 3, 20
+local LINE, PADDING, WORD = 124, 3, 20
 
 local function cells(line)
   local row = {}
@@ -44,25 +44,28 @@ local function longest_word(text)
 end
 
 -- Each column gets at least its longest word and at most its longest cell. Between the two, width
--- goes with the root of the longest cell, which keeps rows low.
+-- goes with the root of the mean cell, which keeps rows low.
 local function widths(t)
-  local least, most = {}, {}
+  local least, most, mean = {}, {}, {}
   for column = 1, #t.align do
     local heading = t.header and not (t.grid and column > 1) and t.header[column].text or ""
     local low, high = longest_word(heading) + 1, math.min(length(heading), 14)
+    mean[column] = 1
     for _, row in ipairs(t.rows) do
+      mean[column] = mean[column] + length(row[column].text) / #t.rows
       low = math.max(low, longest_word(row[column].text))
       high = math.max(high, length(row[column].text))
     end
+    if high <= WORD + 4 then low = math.max(low, high - 1) end -- a number and its interval
     if t.grid and column > 1 then low, high = 3, 3 end
     if t.form and column > 1 then high = 24 end
     least[column], most[column] = low + PADDING, math.max(low, high) + PADDING
   end
   local shares, total = {}, 0
-  for step = 0, 240 do
+  for step = 0, 400 do
     total = 0
     for column in ipairs(least) do
-      shares[column] = math.max(least[column], math.min(most[column], step / 8 * most[column] ^ 0.5))
+      shares[column] = math.max(least[column], math.min(most[column], step / 8 * mean[column] ^ 0.5))
       total = total + shares[column]
     end
     if total >= LINE then break end

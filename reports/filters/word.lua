@@ -76,10 +76,21 @@ end
 -- Word shows the title from the document's properties.
 word.blocks["report-title"] = function() return {} end
 
-word.blocks["page-one"] = function(div)
+-- The contents are links: a field with page numbers would be empty until Word was told to fill it.
+word.blocks["page-one"] = function(div, document)
+  local contents = pandoc.Blocks({})
+  for _, block in ipairs(document.blocks) do
+    if block.t == "Header" and block.level == 1 then
+      contents:insert(pandoc.Para(pandoc.Link(block.content, "#" .. block.identifier)))
+    end
+  end
   local page_break = '<w:p><w:pPr><w:spacing w:before="0" w:after="0" w:line="20" w:lineRule="exact"/>'
     .. '</w:pPr><w:r><w:br w:type="page"/></w:r></w:p>'
-  return div.content .. pandoc.Blocks({ raw(page_break) })
+  return div.content .. pandoc.Blocks({
+    raw(page_break),
+    styled("Topic", pandoc.Para("Contents")),
+    styled("Compact", contents),
+  })
 end
 
 for class, style in pairs({ topic = "Topic", notice = "Notice", ["small-print"] = "Small Print" }) do

@@ -1,4 +1,4 @@
-"""The tables, as the templates and figures read them. It selects and sorts, and computes nothing."""
+"""The tables, as templates and figures read them: selected and sorted, never computed."""
 
 import json
 from collections.abc import Iterable, Mapping

@@ -97,7 +97,7 @@ def panels(
         row, column = divmod(index, across)
         x, y = left + column * (wide + gap), (down - 1 - row) * pitch + below
         axes.append(figure.add_axes((x / WIDTH, y / total, wide / WIDTH, height / total)))
-        number_axis(axes[-1].xaxis, max(2, int(wide * 1.8)))
+        number_axis(axes[-1].xaxis, max(3, int(wide * 1.8)))
         number_axis(axes[-1].yaxis, 5)
     return figure, axes
 
