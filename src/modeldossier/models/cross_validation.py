@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from modeldossier.data.sample import Sample
 from modeldossier.families import Family
@@ -127,8 +126,8 @@ def _gaussian_losses(
         root = (vectors * np.sqrt(np.maximum(eigenvalues, 0) * (terms + 1))).T
         root *= overall_sd * (covariance.diagonal() > 1e-13)
         stand_in = np.vstack([root, -root])
-        outcome = pd.DataFrame({"y": stand_in[:, -1], "weight": 1.0})
-        path = glmnet_path(family, stand_in[:, :-1], outcome, penalty, smallest_ratio(rows, terms))
+        x, y, ones = stand_in[:, :-1], stand_in[:, -1:], np.ones(len(stand_in))
+        path = glmnet_path(family, x, y, ones, 0 * ones, penalty, smallest_ratio(rows, terms))
         mean += centre
         path.coefficients[:, 0, 0] = mean[-1] - path.coefficients[:, 1:, 0] @ mean[:-1]
         return path

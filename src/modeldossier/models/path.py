@@ -1,24 +1,14 @@
-"""The regularization path. This is the one place that calls glmnet."""
+"""The regularization path: the fits along glmnet's sequence of lambdas."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from modeldossier.data.sample import Sample
-from modeldossier.errors import DossierError
 from modeldossier.families import Family
+from modeldossier.models.descent import LEAST_GAIN, LENGTH, MOST_EXPLAINED, SHORTEST, descend
 from modeldossier.models.newton import LOOSE, Newton
 from modeldossier.models.objective import Objective, Penalty, back_transform
-
-LENGTH = 100
-_ESTIMATORS = {
-    "gaussian": "GaussNet",
-    "binomial": "LogNet",
-    "multinomial": "MultiClassNet",
-    "poisson": "FishNet",
-}
 
 
 @dataclass(frozen=True)
@@ -41,58 +31,27 @@ def smallest_ratio(rows: int, terms: int) -> float:
 
 
 def fit_path(family: Family, matrix: np.ndarray, sample: Sample, penalty: Penalty) -> Path:
-    if family.name not in _ESTIMATORS:
+    if family.power > 1:
         return _newton_path(Objective.of(family, matrix, sample), penalty)
-    y = sample.y.argmax(axis=1) if family.link == "softmax" else sample.y[:, 0]
-    outcome = pd.DataFrame({"y": y.astype(float), "weight": sample.weights})
-    if sample.offset.any():
-        outcome["offset"] = sample.offset
-    return glmnet_path(family, matrix, outcome, penalty, smallest_ratio(*matrix.shape))
+    ratio = smallest_ratio(*matrix.shape)
+    return glmnet_path(family, matrix, sample.y, sample.weights, sample.offset, penalty, ratio)
 
 
 def glmnet_path(
-    family: Family, matrix: np.ndarray, outcome: pd.DataFrame, penalty: Penalty, ratio: float
+    family: Family,
+    matrix: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    offset: np.ndarray,
+    penalty: Penalty,
+    ratio: float,
 ) -> Path:
-    """`outcome` has the columns y, weight and perhaps offset: glmstar ignores `sample_weight`."""
-    import glmnet
-
-    if not np.ptp(matrix, axis=0).any() or np.ptp(outcome["y"].to_numpy()) == 0:
-        return _flat_path(family, matrix.shape[1], outcome)
-    # Fitting changes the estimator and its control, so both are new each time.
-    estimator = getattr(glmnet, _ESTIMATORS[family.name])(
-        alpha=penalty.alpha,
-        standardize=penalty.standardize,
-        penalty_factor=penalty.factor.copy(),
-        lower_limits=np.where(penalty.sign > 0, 0, -np.inf),
-        upper_limits=np.where(penalty.sign < 0, 0, np.inf),
-        lambda_min_ratio=ratio,
-        nlambda=LENGTH,
-        response_id="y",
-        weight_id="weight",
-        offset_id="offset" if "offset" in outcome else None,
-    )
-    # A path that stops early is still a path, as in R. A fatal error is found from its code.
-    warnings.filterwarnings("ignore", module=r"glmnet\.")
-    # The solver standardizes its input in place.
-    estimator.fit(np.array(matrix, order="F"), outcome)
-    lambdas = np.array(estimator.lambda_values_, dtype=float).ravel()
-    if (code := estimator._fit["jerr"]) > 0 or not np.isfinite(lambdas).all():
-        raise DossierError(
-            f"glmnet stopped with error {code}. Look for a class with almost no weight, and for "
-            "control variables that separate the outcome."
-        )
-    slopes = estimator.coefs_.reshape(len(lambdas), matrix.shape[1], -1)
-    intercepts = np.reshape(estimator.intercepts_, (len(lambdas), 1, -1))
-    return Path(lambdas, np.concatenate([intercepts, slopes], axis=1))
-
-
-def _flat_path(family: Family, terms: int, outcome: pd.DataFrame) -> Path:
-    """The mean alone, for a fold in which nothing varies. glmnet refuses such rows."""
-    y, weights = outcome["y"].to_numpy(), outcome["weight"].to_numpy()
-    exposure = np.exp(outcome["offset"]) if "offset" in outcome else 1.0
-    totals = np.bincount(y.astype(int), weights) if family.link == "softmax" else [weights @ y]
-    intercept = family.linear(np.asarray(totals) / np.sum(weights * exposure))
-    return Path(np.zeros(1), np.vstack([intercept, np.zeros((terms, len(intercept)))])[None])
+    if np.ptp(y / np.exp(offset)[:, None], axis=0).any() and any(map(np.ptp, matrix.T)):
+        return Path(*descend(family, matrix, y, weights, offset, penalty, ratio))
+    # glmnet refuses a fold in which nothing varies. Its fit is the mean alone.
+    coefficients = np.zeros((1, 1 + matrix.shape[1], y.shape[1]))
+    coefficients[0, 0] = family.linear(weights @ y / (weights @ np.exp(offset)))
+    return Path(np.zeros(1), coefficients)
 
 
 def _newton_path(objective: Objective, penalty: Penalty) -> Path:
@@ -115,8 +74,8 @@ def _newton_path(objective: Objective, penalty: Penalty) -> Path:
         point = newton.solve(objective.bounds(penalty, strength), point, LOOSE)
         points.append(point)
         explained.append(1 - objective.value(objective.fitted(point)) / null)
-        stalled = explained[-1] - explained[-2] < (0 if penalty.sign.any() else 1e-5)
-        if len(points) >= 5 and (stalled or explained[-1] > 0.999):
+        stalled = explained[-1] - explained[-2] < LEAST_GAIN
+        if len(points) >= SHORTEST and (stalled or explained[-1] > MOST_EXPLAINED):
             break
     original = [back_transform(point, objective.mean, objective.sd) for point in points]
     return Path(lambdas[: len(points)], np.array(original))

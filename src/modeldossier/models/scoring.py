@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from modeldossier.config.analysis import GlmOptions
 from modeldossier.config.schema import Config
 from modeldossier.data.coding import Recipe
 from modeldossier.data.columns import labels, numbers, refuse_rows, require_names
@@ -34,7 +35,7 @@ def describe_model(glm: Glm, classes: tuple[str, ...], config: Config) -> Model:
         "lambda": glm.strength,
         "intercept": original[0].tolist(),
         "predictors": [
-            _describe_predictor(recipe, original[1:][span])
+            _describe_predictor(recipe, original[1:][span]) | _as_fitted(recipe, config.glm)
             for recipe, span in zip(coding.recipes, coding.spans, strict=True)
         ],
     }
@@ -60,6 +61,15 @@ def _describe_predictor(recipe: Recipe, slopes: np.ndarray) -> dict[str, Any]:
         "levels": {term.label: slope for term, slope in pairs if term.kind == "level"},
         "missing": pairs[recipe.slot(np.array([np.nan]))[0]][1],
         "other": by_kind.get("other", zero),
+    }
+
+
+def _as_fitted(recipe: Recipe, options: GlmOptions) -> dict[str, Any]:
+    """What a refit needs, and scoring does not."""
+    return {
+        "terms": [term.label for term in recipe.terms],
+        "penalized": recipe.predictor.name not in options.unpenalized,
+        "limit": options.limits.get(recipe.predictor.name),
     }
 
 

@@ -1,0 +1,157 @@
+# Refits this dossier's model with R's glmnet, and compares lambda and the coefficients.
+#
+#   Rscript refit.R DATA.csv
+#
+# DATA.csv is your copy of the table, in the same row order, as a plain UTF-8 CSV file.
+# Needs glmnet and jsonlite, and statmod for a Tweedie model.
+# Exit status: 0 all agrees; 1 a mismatch; 2 the table can't be used.
+
+suppressPackageStartupMessages(library(glmnet))
+refuse <- function(...) {
+  message(...)
+  quit(status = 2)
+}
+table_file <- commandArgs(trailingOnly = TRUE)
+if (length(table_file) != 1 || !file.exists(table_file)) refuse("Usage: Rscript refit.R DATA.csv")
+script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)[1])
+dossier <- dirname(gsub("~+~", " ", script, fixed = TRUE))
+model <- jsonlite::read_json(file.path(dossier, "model.json"))
+
+family <- FAMILY
+scale_indicators <- SCALE_INDICATORS
+reported <- c(lambda.min = LAMBDA_MIN, lambda.1se = LAMBDA_1SE)
+tolerance <- if (is.character(family)) 1e-5 else 1e-4
+
+# The training rows --------------------------------------------------------------------------------
+
+cells <- read.csv(table_file, header = FALSE, colClasses = "character", encoding = "UTF-8",
+                  na.strings = character())
+header <- trimws(sub("^\ufeff", "", unlist(cells[1, ])))
+split <- read.csv(file.path(dossier, "tables", "split.csv"))
+if (nrow(cells) - 1 != max(split$row)) {
+  refuse("The table has ", nrow(cells) - 1, " rows, but the dossier's had ", max(split$row), ".")
+}
+train <- split[split$sample == "train", ]
+folds <- as.integer(factor(train$fold))
+
+text <- function(name) {
+  if (!name %in% header) refuse("The table has no column ", name, ". Is it comma-separated?")
+  values <- trimws(cells[train$row + 1, match(name, header)])
+  replace(values, values %in% c("", unlist(model$missing_values)), NA)
+}
+as_number <- function(values) suppressWarnings(as.numeric(values))
+number <- function(name) {
+  if (is.null(name)) return(rep(1, nrow(train)))
+  values <- text(name)
+  odd <- values[is.na(as_number(values)) & grepl("[0-9]", values) & !startsWith(values, "#")]
+  if (length(odd)) refuse(name, " holds ", odd[1], ". Save it as plain numbers.")
+  replace(as_number(values), as_number(values) %in% as_number(unlist(model$missing_values)), NA)
+}
+# Among numbers or booleans, 1.0 is the level 1, True is TRUE, and NA is missing.
+label <- function(name, levels) {
+  values <- text(name)
+  meaning <- function(v) ifelse(is.na(as_number(v)), match(toupper(v), c("FALSE", "TRUE")) - 1,
+                                as_number(v))
+  if (anyNA(meaning(c(levels, setdiff(values, c(NA, "NA")))))) return(values)
+  same <- levels[match(meaning(values), meaning(levels))]
+  ifelse(values %in% c(levels, NA), values, ifelse(is.na(same) & values != "NA", values, same))
+}
+
+classes <- unlist(model$classes)
+y <- if (length(classes)) factor(label(model$target, classes), classes) else number(model$target)
+weights <- number(model$weights)
+exposure <- number(model$exposure)
+if (anyNA(y) || anyNA(weights * exposure)) refuse("A training row lacks its outcome or weight.")
+offset <- if (model$family == "poisson") log(exposure)
+if (model$family == "tweedie") {
+  y <- y / exposure
+  weights <- weights * exposure
+}
+weights <- weights / mean(weights)
+
+# The design matrix. Fill values, means and SDs are computed here, not taken from the dossier ------
+
+code <- function(predictor) {
+  terms <- unlist(predictor$terms)
+  if (predictor$kind == "numeric") {
+    values <- number(predictor$name)
+    filled <- replace(values, is.na(values), weighted.mean(values, weights, na.rm = TRUE))
+    used <- c("", "(missing)") %in% terms
+    return(list(x = cbind(filled, is.na(values))[, used, drop = FALSE],
+                beta = list(predictor$coefficient, predictor$missing)[used],
+                indicator = c(FALSE, TRUE)[used], signed = c(TRUE, FALSE)[used]))
+  }
+  levels <- names(predictor$levels)
+  values <- label(predictor$name, levels)
+  # Without a term of their own, missing values join the pool, and the pool joins the reference.
+  extra <- setdiff(c(terms, predictor$reference), levels)
+  other <- c(grep("other", extra, value = TRUE), predictor$reference)[1]
+  missing <- c(grep("missing", extra, value = TRUE), other)[1]
+  values <- ifelse(is.na(values), missing, ifelse(values %in% levels, values, other))
+  effects <- c(predictor$levels, list(predictor$other, predictor$missing))
+  list(x = outer(values, terms, "==") + 0, beta = effects[match(terms, c(levels, other, missing))],
+       indicator = rep(TRUE, length(terms)), signed = terms %in% levels)
+}
+coded <- lapply(model$predictors, code)
+gather <- function(field) unlist(lapply(coded, `[[`, field))
+per_term <- function(f) unlist(lapply(model$predictors, function(p) rep(f(p), length(p$terms))))
+x <- do.call(cbind, lapply(coded, `[[`, "x"))
+beta <- matrix(gather("beta"), nrow = ncol(x), byrow = TRUE)
+penalized <- as.numeric(per_term(function(p) p$penalized))
+limit <- ifelse(gather("signed"), per_term(function(p) c(p$limit, "none")[1]), "none")
+
+centre <- colMeans(x * weights)
+x <- sweep(x, 2, centre)
+sds <- sqrt(colMeans(x^2 * weights))
+if (!isTRUE(all(sds > 0))) refuse("A term is constant in this table, but not in the dossier's.")
+divisor <- ifelse(gather("indicator") & !scale_indicators, 1, sds)
+x <- sweep(x, 2, divisor, "/")
+ours <- rbind(unlist(model$intercept) + centre %*% beta, beta * divisor)
+
+# The fits -----------------------------------------------------------------------------------------
+
+fit_with <- function(fitter, threshold, ...) {
+  control <- list(thresh = threshold, maxit = if (threshold < 1e-7) 1e8 else 1e5)
+  if (packageVersion("glmnet") >= "5.0") control <- list(control = control)
+  arguments <- list(
+    # glmnet wants two columns, and passes over a constant one.
+    x = if (ncol(x) == 1) cbind(x, 0) else x,
+    y = y, family = family, weights = weights, offset = offset, alpha = model$alpha,
+    penalty.factor = rep_len(penalized, max(ncol(x), 2)),
+    lower.limits = ifelse(limit == "positive", 0, -Inf),
+    upper.limits = ifelse(limit == "negative", 0, Inf), ...
+  )
+  do.call(fitter, c(arguments, control))
+}
+# At glmnet's default threshold a gamma or Tweedie curve is too rough to fix its minimum.
+if (!is.character(family)) glmnet.control(epsnr = 1e-12, mxitnr = 1000)
+cv <- fit_with(cv.glmnet, if (is.character(family)) 1e-7 else 1e-14,
+               foldid = folds, standardize = scale_indicators)
+
+if (!is.character(family)) glmnet.control(epsnr = 1e-15)
+lambdas <- c(cv$lambda[cv$lambda > model$lambda * 1.001], model$lambda)
+fit <- fit_with(glmnet, 1e-20, lambda = lambdas, standardize = FALSE)
+if (length(fit$lambda) < length(lambdas)) stop("glmnet did not reach the dossier's lambda")
+theirs <- sapply(c(coef(fit)), function(b) b[seq_len(nrow(ours)), length(lambdas)])
+
+# The comparison -----------------------------------------------------------------------------------
+
+unit <- if (model$family == "gaussian") sqrt(mean(weights * (y - mean(weights * y))^2)) else 1
+chosen <- c(cv$lambda.min, cv$lambda.1se)
+gaps <- c(abs(chosen - reported) / pmax(reported, 1e-300),
+          coefficients = max(abs(theirs - ours) * c(1, sds / divisor)) / unit)
+if (gaps[3] > tolerance && model$alpha == 1) {
+  # Dependent terms, or an even number of classes, let a lasso have several optima. They all have
+  # the same predictions and the same penalty.
+  moved <- cbind(1, x) %*% (theirs - ours)
+  if (ncol(moved) > 1) moved <- moved - rowMeans(moved)
+  spent <- sum((abs(theirs) - abs(ours)) * c(0, penalized)) * (model$lambda > 0)
+  equal_optimum <- max(sqrt(mean(weights * moved^2)), abs(spent)) / unit
+  if (equal_optimum <= tolerance) gaps <- c(gaps[1:2], "another optimum" = equal_optimum)
+}
+agrees <- gaps <= c(1e-6, 1e-6, tolerance)
+cat(sprintf("%-16s R %-14.8g dossier %-14.8g %s\n", names(reported), chosen, reported,
+            ifelse(agrees[1:2], "agrees", "MISMATCH")), sep = "")
+cat(sprintf("%-16s largest gap per SD %.1e, tolerance %g   %s\n", names(gaps)[3], gaps[3],
+            tolerance, ifelse(agrees[3], "agrees", "MISMATCH")))
+quit(status = as.integer(!all(agrees)))
