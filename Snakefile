@@ -1,4 +1,9 @@
-from modeldossier.workflow.session import cancel_timers, clear_outdated, open_session, report_failure
+from modeldossier.workflow.session import (
+    cancel_timers,
+    clear_outdated,
+    open_session,
+    report_failure,
+)
 
 # Paths in the rules are relative to OUT/private.
 PLAN = open_session(workflow)

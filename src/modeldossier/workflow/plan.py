@@ -136,6 +136,8 @@ def with_files(config: Config, files: Mapping[str, object]) -> Config:
 
 def _now() -> str:
     fixed = os.environ.get("SOURCE_DATE_EPOCH")
+    if fixed and not (fixed.isdecimal() and len(fixed) < 12):
+        raise InputError("SOURCE_DATE_EPOCH must be a whole number of seconds. Mend or unset it.")
     moment = datetime.fromtimestamp(int(fixed), UTC) if fixed else datetime.now(UTC)
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 

@@ -26,7 +26,7 @@ def score_file(dossier: Path, table: Path, output: Path, options: TableOptions) 
         predictions.to_parquet(output, index=False)
     else:
         write_csv(predictions, output)
-    return []
+    return scoring.notes(model, read.frame)
 
 
 def _read_model(file: Path) -> dict[str, Any]:
