@@ -25,6 +25,22 @@ def listed(names: Sequence[str], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def figure(value: float, digits: int = 3) -> str:
+    """Round to significant digits for a sentence, with no exponent unless it is extreme."""
+    if 10**digits <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    rounded = f"{value + 0.0:.{digits}g}"
+    return (
+        f"{float(rounded):,.10f}".rstrip("0").rstrip(".") if 1e-6 <= abs(value) < 1e15 else rounded
+    )
+
+
+def percent(share: float) -> str:
+    """Whole per cents, except where that would hide a small share or claim all of it."""
+    points = 100 * share
+    return f"{figure(points, 2) if abs(points) < 99.5 else f'{points:.1f}'.removesuffix('.0')}%"
+
+
 def counted(count: int, noun: str) -> str:
     """Write "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -34,6 +34,15 @@ class Estimate:
         return np.where(varied, stdtr(self.df, -self.value / np.where(varied, self.se, 1)), 1.0)
 
 
+def holm(p: np.ndarray) -> np.ndarray:
+    """Holm's adjusted p-values, along the last axis."""
+    order = np.argsort(p, axis=-1, kind="stable")
+    steps = np.take_along_axis(p, order, -1) * np.arange(p.shape[-1], 0, -1)
+    adjusted = np.empty_like(steps)
+    np.put_along_axis(adjusted, order, np.minimum(np.maximum.accumulate(steps, -1), 1), -1)
+    return adjusted
+
+
 def from_influence(value: np.ndarray, influence: np.ndarray, cluster: np.ndarray) -> Estimate:
     """`influence` is (rows, ...): each row's share of the estimate's error."""
     unit = np.unique(cluster, return_inverse=True)[1]

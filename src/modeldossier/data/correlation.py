@@ -24,6 +24,8 @@ class Correlation:
     pairs: tuple[tuple[int, int, float], ...]
     """Two predictors and their association, strongest first."""
     groups: tuple[Group, ...]
+    dependences: tuple[tuple[int, ...], ...]
+    """Sets of predictors whose terms are exactly linearly dependent."""
     redundant: np.ndarray
     """Whether the other predictors determine each one exactly."""
     joint: bool
@@ -73,7 +75,8 @@ def find_correlation(sample: Sample, coding: Coding, threshold: float) -> Correl
     strength = np.where(association[first, second] > 1 - EXACT, 1.0, association[first, second])
     order = np.argsort(-strength.round(12), kind="stable")
     pairs = zip(*(array[order].tolist() for array in (first, second, strength)), strict=True)
-    return Correlation(threshold, tuple(pairs), tuple(groups), redundant, joint)
+    dependences = tuple(map(tuple, _components(exact)))
+    return Correlation(threshold, tuple(pairs), tuple(groups), dependences, redundant, joint)
 
 
 def _block_sums(matrix: np.ndarray, starts: list[int]) -> np.ndarray:

@@ -22,6 +22,8 @@ class Donors:
     """(rows, sets or 1, repeats)."""
     share: np.ndarray
     """(rows, sets or 1): a row's weight over the mean weight of the rows that could lend to it."""
+    unexplained: np.ndarray
+    """(sets or 1,): the share of a set's variance that is not kept by the choice of donors."""
 
 
 def random_donors(sample: Sample, repeats: int, rng: np.random.Generator) -> Donors:
@@ -31,7 +33,7 @@ def random_donors(sample: Sample, repeats: int, rng: np.random.Generator) -> Don
         # One random cycle, so that no row keeps its own value.
         order = rng.permutation(len(sample))
         index[order, 0, repeat] = np.roll(order, 1)
-    return Donors(index, (sample.weights / sample.weights.mean())[:, None])
+    return Donors(index, (sample.weights / sample.weights.mean())[:, None], np.ones(1))
 
 
 class Conditioner:
@@ -69,8 +71,8 @@ class Conditioner:
             is_target += [True] * len(targets) + [False] * len(extras)
         return np.array(columns, dtype=float).T, np.array(owner), np.array(is_target)
 
-    def _regress(self, members: Sequence[int]) -> tuple[list[int], np.ndarray]:
-        """The chosen columns, and their coefficients for the set's own columns."""
+    def _regress(self, members: Sequence[int]) -> tuple[list[int], np.ndarray, float]:
+        """The chosen columns, their coefficients for the set's own columns, and 1 - R²."""
         gram, own = self._gram, np.isin(self._owner, members)
         targets = np.flatnonzero(own & self._is_target)
         cross, left = gram[targets], np.where(own, 0, gram.diagonal())
@@ -88,16 +90,17 @@ class Conditioner:
             cross, left = cross - np.outer(step[targets], step), left - step**2
             unexplained, steps = unexplained - gains[best], np.vstack([steps, step])
             chosen.append(best)
-        return chosen, np.linalg.solve(gram[np.ix_(chosen, chosen)], gram[np.ix_(chosen, targets)])
+        slopes = np.linalg.solve(gram[np.ix_(chosen, chosen)], gram[np.ix_(chosen, targets)])
+        return chosen, slopes, unexplained / len(targets)
 
     def donors(
         self, sample: Sample, sets: Sequence[Sequence[int]], repeats: int, rng: np.random.Generator
     ) -> Donors:
         rows, basis = len(sample), (self._basis(sample)[0] - self._mean) / self._sd
         index = np.empty((rows, len(sets), repeats), dtype=np.uint32)
-        share = np.empty((rows, len(sets)))
+        share, unexplained = np.empty((rows, len(sets))), np.empty(len(sets))
         for number, members in enumerate(sets):
-            chosen, slopes = self._regress(members)
+            chosen, slopes, unexplained[number] = self._regress(members)
             expected = (basis[:, chosen] @ slopes).round(9)
             depth = max(rows // CELL_ROWS, 1).bit_length() - 1 if chosen else 0
             order, cell = _cells(expected, depth, rng)
@@ -107,7 +110,7 @@ class Conditioner:
             index[order, number] = order[start + (np.arange(rows)[:, None] - start + shift) % size]
             weights = sample.weights[order]
             share[order, number] = weights * size[:, 0] / np.bincount(cell, weights)[cell]
-        return Donors(index, share)
+        return Donors(index, share, unexplained)
 
 
 def _cells(

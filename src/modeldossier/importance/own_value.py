@@ -11,6 +11,8 @@ from modeldossier.models.forest import Forest
 from modeldossier.models.replacement import Replacement, replaced
 
 OUT_OF_BAG_REPEATS = 4
+LEAST_UNEXPLAINED = 0.02
+"""Below this 1 - R², a shuffle mostly moves the signal that is shared, so it proves nothing."""
 
 
 def dispersion(family: Family, sample: Sample, predicted: np.ndarray) -> float:
@@ -59,4 +61,4 @@ def out_of_bag_test(
     found = replaced(forest, Replacement(sample, sets, donors.index, rows), rises, threads)
     variance *= dispersion(family, sample, predicted)
     p = one_sided_p(mean_rise(found, donors, sample), variance, sample)
-    return np.where(variance.any(axis=0), p, 1.0)
+    return np.where(variance.any(axis=0) & (donors.unexplained >= LEAST_UNEXPLAINED), p, 1.0)

@@ -103,24 +103,29 @@ def metric_rows(found: Mapping[str, Estimate]) -> list[tuple[str, float, float, 
     return rows
 
 
-def performance_table(study: Study, predictions: Mapping[str, np.ndarray]) -> pd.DataFrame:
-    """`predictions` has each model's, the null model's too, for the test rows."""
-    parts = [("", "", np.arange(len(study.test)))]
+def performance_table(
+    study: Study, predictions: Mapping[str, np.ndarray], shuffled: np.ndarray
+) -> pd.DataFrame:
+    """`predictions` has each model's, the null model's too, for the test rows.
+
+    Where permutation used only the rows at `shuffled`, those are reported as well.
+    """
+    parts = [("test", "", "", np.arange(len(study.test)))]
+    if len(shuffled) < len(study.test):
+        parts.append(("test_shuffled", "", "", shuffled))
     for column, labels in study.subgroups.items():
         for level in in_order(labels.unique()):
-            parts.append((column, level, np.flatnonzero(labels == level)))
+            if len(inside := np.flatnonzero(labels == level)) >= FEWEST_SUBGROUP_ROWS:
+                parts.append(("test", column, level, inside))
     rows = []
-    for column, level, inside in parts:
-        if column and len(inside) < FEWEST_SUBGROUP_ROWS:
-            continue
+    for side, column, level, inside in parts:
         sample, null = study.test.outcomes(inside), predictions["null"][inside]
         for model, predicted in predictions.items():
             floor = PROBABILITY_FLOOR if model == "forest" and study.family.has_classes else 0.0
-            found = metrics(study.family, sample, predicted[inside], null, floor)
-            rows += [(model, "test", column, level, *row) for row in metric_rows(found)]
-            rows += [(model, "test", column, level, "rows", len(inside), np.nan, np.nan)] * bool(
-                column
-            )
+            figures = metric_rows(metrics(study.family, sample, predicted[inside], null, floor))
+            if column:
+                figures.append(("rows", len(inside), np.nan, np.nan))
+            rows += [(model, side, column, level, *row) for row in figures]
     return pd.DataFrame(rows, columns=COLUMNS)
 
 

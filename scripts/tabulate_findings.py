@@ -1,0 +1,24 @@
+from pathlib import Path
+
+from modeldossier.workflow.job import job, load
+from modeldossier.audit.checks import run_checks
+from modeldossier.audit.files import write_json
+from modeldossier.findings.conclusions import Results, conclude
+from modeldossier.models.refit_script import refit_script
+from modeldossier.models.scoring import describe_model
+from modeldossier.tables import write_tables
+
+with job(snakemake) as config:
+    given, output = snakemake.input, snakemake.output
+    study, fits, importance = load(given.study), load(given.fits), load(given.importance)
+    halves, extra = [], []
+    if config.evidence == "full":
+        halves = [half for path in given.halves for half in load(path)]
+        extra = [Results(tables={"sensitivity": load(given.sensitivity)})]
+    models = (study, fits, load(given.forest), importance)
+    tables = conclude(*models, config, halves=halves, extra=extra, threads=snakemake.threads)
+    model = describe_model(fits.record, study.classes, config)
+    tables["checks"] = run_checks(study, fits, importance, model, tables)
+    write_tables(tables, Path(output.tables))
+    write_json(model, Path(output.model))
+    Path(output.refit).write_text(refit_script(study, fits, config), encoding="utf-8")

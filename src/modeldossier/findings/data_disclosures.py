@@ -1,0 +1,220 @@
+"""Disclosures on coding, scaling, correlation and the split, each with its figures."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from modeldossier.config.schema import Config
+from modeldossier.data.coding import Recipe
+from modeldossier.data.study import Study
+from modeldossier.disclosure import Disclosure, counted, figure, listed, percent
+from modeldossier.importance.coefficients import coefficient_rankings
+from modeldossier.models.glm import GlmFits
+
+FEWEST_TO_NAME = 3
+"""A level held by fewer rows could identify them, so it is counted and not named."""
+
+
+def coding_disclosures(study: Study) -> Iterator[Disclosure]:
+    for j, recipe in enumerate(study.coding.recipes):
+        train, test = study.train.values[:, j], study.test.values[:, j]
+        if recipe.reference is not None:
+            yield from _factor(recipe, train, test, j in study.references, study.min_level_rows)
+        if np.isnan(train).any() or np.isnan(test).any():
+            yield _missing(recipe, int(np.isnan(train).sum()), int(np.isnan(test).sum()))
+
+
+def _factor(
+    recipe: Recipe, train: np.ndarray, test: np.ndarray, chosen: bool, min_rows: int
+) -> Iterator[Disclosure]:
+    assert recipe.reference is not None
+    name, levels = recipe.predictor.name, recipe.predictor.levels or ()
+    terms = (recipe.reference, *recipe.terms)
+    sizes = np.bincount(recipe.slot(train))
+    shown = listed([f"{term.label} ({rows:,})" for term, rows in zip(terms, sizes, strict=True)], 6)
+    text = (
+        f"{name} is coded against {recipe.reference.label}, "
+        f"{'as the config asks' if chosen else 'its commonest level'}. Its {len(terms)} levels and "
+        f"their training rows are {shown}."
+    )
+    yield Disclosure("factor_coding", "coding", "note", text, (name,))
+    seen, held = (
+        np.bincount(c[~np.isnan(c)].astype(int), minlength=len(levels)) for c in (train, test)
+    )
+    own = {term.example for term in terms if term.kind == "level"}
+    pool = next((t.label for t in terms if t.kind == "other"), f"the reference, {terms[0].label}")
+
+    def named(codes: list[int], rows: np.ndarray) -> str:
+        safe = [f"{levels[c]} ({rows[c]:,})" for c in codes if seen[c] + held[c] >= FEWEST_TO_NAME]
+        among = "" if len(safe) == len(codes) else "among them "
+        return f": {among}{listed(safe, 6)}" if safe else ""
+
+    if rare := [code for code in np.flatnonzero(seen).tolist() if code not in own]:
+        text = (
+            f"{name} has {counted(len(rare), 'level')} with under {min_rows} training rows, pooled "
+            f"into {pool}. That affects {counted(int(seen[rare].sum()), 'training row')}"
+            f"{named(rare, seen)}."
+        )
+        yield Disclosure("pooled_levels", "coding", "caution", text, (name,))
+    if unseen := np.flatnonzero((seen == 0) & (held > 0)).tolist():
+        text = (
+            f"{name} has {counted(len(unseen), 'level')} that no training row has, scored as {pool}. "
+            f"That affects {counted(int(held[unseen].sum()), 'test row')}{named(unseen, held)}."
+        )
+        yield Disclosure("unseen_levels", "coding", "caution", text, (name,))
+
+
+def _missing(recipe: Recipe, train: int, test: int) -> Disclosure:
+    name = recipe.predictor.name
+    if recipe.reference is not None:
+        term = (recipe.reference, *recipe.terms)[recipe.slot(np.array([np.nan]))[0]]
+        how = (
+            "form a level of their own"
+            if term.kind == "missing"
+            else f"are pooled with {term.label}"
+        )
+    else:
+        flagged = recipe.terms[-1].kind == "missing"
+        how = f"get the training mean, {figure(recipe.fill)}, and "
+        how += "an indicator" if flagged else "are too few in training for an indicator"
+    text = f"{name} is missing in {train:,} training and {counted(test, 'test row')}. These {how}."
+    return Disclosure("missing_values", "coding", "caution", text, (name,))
+
+
+def scaling_disclosures(study: Study, fits: GlmFits) -> Iterator[Disclosure]:
+    coding, weighted = study.coding, "weighted " * bool(np.ptp(study.train.weights))
+    text = (
+        f"Each term's {weighted}mean and SD were learned on the {len(study.train):,} training rows "
+        f"alone, with divisor n as in glmnet, and applied unchanged to the {len(study.test):,} test "
+        "rows. Coefficients were then transformed back to original units."
+    )
+    yield Disclosure("scaling_rows", "scaling", "note", text)
+    if indicators := int(coding.is_indicator.sum()):
+        if fits.options.scale_indicators:
+            how = (
+                "scaled like any column, as glmnet does, so a rare level is penalized less per unit"
+            )
+        else:
+            how = "left 0/1, so a rare level is penalized more than glmnet's own scaling would"
+        text = (
+            f"The model of record has {counted(indicators, 'indicator')}, {how}. "
+            "The other choice gives another model."
+        )
+        yield Disclosure("indicator_scaling", "scaling", "note", text)
+        text = (
+            "A level's coefficient is a contrast with its reference. Re-expressing it against another "
+            "level keeps the predictions. Refitting under another reference does not, because the "
+            "penalty acts on the contrasts."
+        )
+        if any(recipe.reference for recipe in coding.recipes):
+            yield Disclosure("reference_dependence", "coding", "note", text)
+    raw, standardized, _ = (r.ranks for r in coefficient_rankings(fits.record, study.train))
+    gap = np.abs(raw - standardized)
+    moved = np.argsort(-gap, kind="stable")[: np.count_nonzero(gap)]
+    text = "Raw and standardized coefficients put the predictors in the same order."
+    if len(moved):
+        moves = [f"{study.names[j]} ({raw[j]:.0f} to {standardized[j]:.0f})" for j in moved[:4]]
+        text = (
+            f"Going from raw to standardized coefficients changes the rank of {len(moved):,} of "
+            f"{counted(len(gap), 'predictor')}, most of all {listed(moves)}."
+        )
+    names = tuple(study.names[j] for j in moved[:50])
+    yield Disclosure("rank_changes", "scaling", "caution" if names else "note", text, names)
+    unscaled, record = fits.variants["raw"].glm.selected, fits.record.selected
+    if differs := tuple(study.names[j] for j in np.flatnonzero(unscaled != record)):
+        text = (
+            f"Fitted in own units without scaling, glmnet selects {counted(int(unscaled.sum()), 'predictor')}, "
+            f"against {record.sum():,} in the model of record. They differ on {listed(differs, 6)}."
+        )
+        yield Disclosure("raw_selection", "scaling", "caution", text, differs[:50])
+
+
+def amplification(study: Study, first: int, second: int, association: float) -> float:
+    """1 / (1 - |r|) for two numbers: how a gap in their correlations with y grows in the fit."""
+    if any(study.coding.recipes[j].terms[0].kind != "value" for j in (first, second)):
+        return np.nan
+    return np.inf if association == 1 else 1 / (1 - association)
+
+
+def correlation_disclosures(study: Study) -> Iterator[Disclosure]:
+    found, names = study.correlation, study.names
+    for members in found.dependences:
+        involved = tuple(names[j] for j in members)
+        text = (
+            f"Terms of {listed(involved)} are exactly linearly dependent on the training rows. The "
+            "data can't say how to allocate their shared effect, so the allocation is not unique: "
+            "the penalty or the solver chose the one shown."
+        )
+        yield Disclosure("not_unique", "correlation", "caution", text, involved)
+    for group in found.groups:
+        involved = tuple(names[j] for j in group.members)
+        pair = next((pair for pair in found.pairs if pair[0] in group.members), None)
+        text = f"{listed(involved)} form a correlated group. "
+        if pair is None:
+            text += (
+                "No two are strongly associated alone, but they are once the rest are held fixed. "
+            )
+        else:
+            which = (
+                "" if len(involved) == 2 else f", between {names[pair[0]]} and {names[pair[1]]},"
+            )
+            strength = figure(pair[2], 2 if pair[2] < 0.99 else 4)
+            text += f"{'The strongest' if which else 'Their'} association{which} is {strength}"
+            if np.isfinite(times := amplification(study, *pair)):
+                text += (
+                    ", so a small gap in their correlations with the outcome can be amplified "
+                    f"{figure(times, 2)} times in their coefficients"
+                )
+            text += ". "
+        text += "Their separate ranks are less certain than the group's."
+        yield Disclosure("correlated_group", "correlation", "caution", text, involved)
+    if not found.groups:
+        text = (
+            f"No two predictors reach an association of {found.threshold:g} on the training rows."
+        )
+        yield Disclosure("no_groups", "correlation", "note", text)
+    if not found.joint:
+        text = (
+            f"With {len(study.coding.terms):,} terms on {len(study.train):,} training rows, linear "
+            "dependence among several columns is certain, so only pairs were grouped. Other sets "
+            "of predictors may fit as well as the one selected."
+        )
+        yield Disclosure("wide_table", "correlation", "caution", text)
+
+
+def split_disclosures(study: Study, config: Config) -> Iterator[Disclosure]:
+    train, test = study.train, study.test
+    share = percent(len(test) / (len(train) + len(test)))
+    text = (
+        f"{study.split} They are {len(test):,} rows, or {share}; {len(train):,} are for training."
+    )
+    yield Disclosure("split", "data", "note", text)
+    if config.split.group and (both := len(np.intersect1d(train.cluster, test.cluster))):
+        text = (
+            f"{counted(both, 'value')} of {config.split.group} have rows on both sides of the split, "
+            "so held-out performance describes known groups as well as new ones."
+        )
+        yield Disclosure("groups_overlap", "data", "caution", text)
+    if (folds := int(study.folds.max()) + 1) < config.glm.folds and not config.glm.fold_column:
+        text = f"There are too few independent units for {config.glm.folds} folds, so {folds} were used."
+        yield Disclosure("fewer_folds", "model", "caution", text)
+    if excluded := config.exclude:
+        text = f"The config excludes {counted(len(excluded), 'column')}: {listed(excluded)}."
+        yield Disclosure("excluded", "data", "note", text, excluded)
+    if config.weights:
+        effective = train.weights.sum() ** 2 / (train.weights**2).sum()
+        text = (
+            f"{config.weights} gives relative weights, in every fit, loss and metric. The "
+            f"{len(train):,} training rows carry as much information as {effective:,.0f} equal ones, "
+            "if they vary alike."
+        )
+        yield Disclosure("weights", "data", "note", text)
+    if config.exposure:
+        how = "The GLM has its log as an offset"
+        if study.family.name == "tweedie":
+            how = "The GLM fits the outcome per unit of it, weighted by it"
+        text = (
+            f"{config.exposure} is the exposure, {figure(train.exposure.sum())} in training. {how}, "
+            "and the forest predicts a rate, weighted by it."
+        )
+        yield Disclosure("exposure", "data", "note", text)

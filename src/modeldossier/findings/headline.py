@@ -1,0 +1,126 @@
+"""The few sentences that open the report."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from modeldossier.disclosure import Disclosure, counted, listed, percent
+from modeldossier.findings.disagreements import FOREST, GLM, STANDARDIZED
+from modeldossier.findings.model_disclosures import MODEL_NAMES, better_than_mean, overall
+from modeldossier.findings.stability import Key, RankRange
+from modeldossier.importance.measure import Ranking
+
+_TITLES = {
+    STANDARDIZED: "standardized coefficient",
+    GLM: "GLM permutation",
+    FOREST: "forest permutation",
+}
+MOST_LEADERS = 6
+
+
+def performance_sentence(performance: pd.DataFrame, rows: int) -> str:
+    explained = overall(performance, "deviance_explained")
+    parts = [
+        f"{percent(row['value'])} ({'95% interval ' * (model == 'glm')}{percent(row['low'])} to "
+        f"{percent(row['high'])})"
+        for model, row in explained.filter(list(MODEL_NAMES), axis=0).iterrows()
+    ]
+    if not parts:
+        return (
+            f"The outcome equals its training mean in all {rows:,} test rows, so nothing is shown."
+        )
+    return (
+        f"On {rows:,} held-out rows, the share of deviance explained is {parts[0]} for the GLM and "
+        f"{parts[1]} for the forest."
+    )
+
+
+def leaders_sentence(
+    performance: pd.DataFrame, rankings: Mapping[Key, Ranking], ranges: Mapping[Key, RankRange]
+) -> str:
+    better = better_than_mean(performance)
+    keys = [key for key in _TITLES if better[key[1]]]
+    if not keys:
+        return (
+            "Neither model is shown to be better than the mean on those rows, so no ranking is "
+            "offered as a finding."
+        )
+    names, measures = rankings[GLM].names, listed([_TITLES[key] for key in keys])
+    if len(names) == 1:
+        return f"{names[0]} is the only predictor, so there is nothing to rank."
+    if not ranges:
+        firsts: dict[str, list[str]] = {}
+        for key in keys:
+            first = [names[j] for j in np.flatnonzero(rankings[key].ranks == 1)]
+            firsts.setdefault(listed(first, 3), []).append(_TITLES[key])
+        places = "; ".join(f"{name} by {listed(titles)}" for name, titles in firsts.items())
+        return f"In this one sample, first place goes to {places}."
+    could_lead = np.any([ranges[key].low == 1 for key in keys], axis=0)
+    order = np.argsort(np.sum([rankings[key].ranks for key in keys], axis=0), kind="stable")
+    leaders = [names[j] for j in order if could_lead[j]]
+    if len(leaders) == 1:
+        return f"{leaders[0]} ranks first by {measures}, and stays first under resampling."
+    if len(leaders) > MOST_LEADERS or len(leaders) == len(names):
+        return (
+            f"No leader is established: {len(leaders):,} of the {len(names):,} predictors could rank "
+            "first, depending on the sample and the measure."
+        )
+    return (
+        f"{listed(sorted(leaders, key=list(names).index))} lead, and their order is not determined: each could "
+        f"rank first by {measures.replace(' and ', ' or ')}, within sampling error."
+    )
+
+
+def verdicts_sentence(verdicts: pd.DataFrame, too_little: str, offered: bool) -> str:
+    if too_little:
+        return f"There is too little data for a confident verdict on any predictor: {too_little}."
+    of = {verdict: rows["predictor"].tolist() for verdict, rows in verdicts.groupby("verdict")}
+    supported, shared = of.get("supported", []), of.get("shared", [])
+    rest = len(verdicts) - len(supported) - len(shared)
+    if not supported and not shared:
+        return (
+            "No predictor is shown to add predictive value, alone or with its group, which is not "
+            "proof that none does."
+        )
+    parts = ["none is shown to add predictive value of its own"]
+    if supported:
+        adds = (
+            "adds predictive value of its"
+            if len(supported) == 1
+            else "add predictive value of their"
+        )
+        parts = [f"{len(supported):,} {adds} own ({listed(supported, 5)})"]
+    if shared:
+        belong = (
+            "belongs to a correlated group that does"
+            if len(shared) == 1
+            else ("belong to correlated groups that do")
+        )
+        parts.append(f"{len(shared):,} {belong} ({listed(shared, 4)})")
+    if rest:
+        parts.append(f"for {rest:,} the evidence is unstable or absent")
+    lead = "Of" if offered else "By cross-fitting on the larger training sample, of"
+    return f"{lead} {counted(len(verdicts), 'predictor')}, {'; '.join(parts)}."
+
+
+def sensitivity_sentence(sensitivity: pd.DataFrame) -> str:
+    worst = sensitivity.sort_values(["share_moved", "largest_move"], kind="stable").iloc[-1]
+    detail, moves = worst["text"].split(". The refit")[0].split(": ", 1)
+    tried = f"Of {counted(len(sensitivity), 'other modelling choice')} tried"
+    return f"{tried}, the one that matters most is {detail[0].lower()}{detail[1:]}: {moves}."
+
+
+def leak_sentence(disclosures: Sequence[Disclosure]) -> str:
+    leaks = [name for note in disclosures if "leak" in note.code for name in note.predictors]
+    if not leaks:
+        return ""
+    return (
+        f"{listed(list(dict.fromkeys(leaks)), 4)} may give the outcome away; unless that is ruled "
+        "out, the findings that follow do not describe real prediction."
+    )
+
+
+CORE_SENTENCE = (
+    "No resampling was run, so nothing here shows that an order would hold on another sample."
+)

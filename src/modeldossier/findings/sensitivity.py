@@ -1,0 +1,88 @@
+"""Refit the model of record under other defensible choices, and report what moves."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from modeldossier.data.study import Study
+from modeldossier.disclosure import counted, figure, listed, percent
+from modeldossier.importance.coefficients import standardized_sizes
+from modeldossier.importance.measure import ranks
+from modeldossier.models.glm import Glm, GlmFits, refit, retuned_strength
+
+PROBABILITY_MOVE = 0.05
+RELATIVE_MOVE = 0.10
+SD_MOVE = 0.10
+COLUMNS = [
+    *("scenario", "detail", "lambda", "predictors_selected", "entered", "left", "ranks_moved"),
+    *("largest_rank_move", "threshold", "share_moved", "largest_move", "test_loss", "text"),
+]
+
+
+def sensitivity_table(study: Study, fits: GlmFits, *, threads: int = 1) -> pd.DataFrame:
+    rows = [
+        (scenario, detail, *_compare(study, fits.record, glm, detail))
+        for scenario, detail, glm in _scenarios(study, fits, threads)
+    ]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _scenarios(study: Study, fits: GlmFits, threads: int) -> Iterator[tuple[str, str, Glm]]:
+    record, options, tried = fits.record, fits.options, [{}]
+    # Terms are held from the commonest level to the rarest.
+    for scenario, which, place in (("next", "next commonest", 0), ("rarest", "rarest", -1)):
+        references = {
+            j: int(levels[place].example)
+            for j, recipe in enumerate(study.coding.recipes)
+            if (levels := [term for term in recipe.terms if term.kind == "level"])
+            # A sign limit is stated against its reference, so that reference stays.
+            and recipe.predictor.name not in options.limits
+        }
+        if references not in tried:
+            tried.append(references)
+            coding = study.recode(study.train, {**study.references, **references})
+            glm = refit(record, coding, study.train, options, record.strength)
+            yield f"reference_{scenario}", f"Each factor's {which} level as its reference", glm
+    if study.coding.is_indicator.any():
+        other = options.model_copy(update={"scale_indicators": not options.scale_indicators})
+        strength = retuned_strength(study, other, threads)
+        glm = refit(record, study.coding, study.train, other, strength)
+        if other.scale_indicators:
+            yield "indicators_scaled", "Indicators scaled", glm
+        else:
+            yield "indicators_unscaled", "Indicators left unscaled", glm
+    for name, glm in (("min", fits.at_min), ("1se", fits.at_1se)):
+        if name != options.penalty:
+            yield f"lambda_{name}", f"The penalty at lambda.{name}", glm
+
+
+def _compare(study: Study, record: Glm, glm: Glm, detail: str) -> tuple[object, ...]:
+    test, family = study.test, study.family
+    before, after = record.predict(test), glm.predict(test)
+    if family.has_classes:
+        move, threshold = np.abs(after - before).max(axis=1), PROBABILITY_MOVE
+        unit, largest = "5 points of probability", f"{figure(100 * move.max(), 2)} points"
+    elif family.link == "log":
+        move, threshold = np.abs(after / before - 1)[:, 0], RELATIVE_MOVE
+        unit, largest = percent(threshold), percent(move.max())
+    else:
+        sd = np.sqrt(np.cov(study.train.y[:, 0], aweights=study.train.weights, ddof=0))
+        move, threshold = np.abs(after - before)[:, 0], float(SD_MOVE * sd)
+        unit, largest = f"{figure(threshold)} (a tenth of the outcome's SD)", figure(move.max())
+    share = float(np.mean(move > threshold))
+    shift = np.abs(np.subtract(*(ranks(standardized_sizes(m, study.train)) for m in (glm, record))))
+    entered, left = glm.selected & ~record.selected, record.selected & ~glm.selected
+    changes = [
+        f"{verb} {listed([study.names[j] for j in np.flatnonzero(mask)], 4)}"
+        for verb, mask in (("adds", entered), ("drops", left))
+        if mask.any()
+    ]
+    text = (
+        f"{detail}: {percent(share)} of test predictions move by more than {unit}, and the largest "
+        f"move is {largest}. The refit {', and '.join(changes) or 'selects the same predictors'}. "
+        f"The rank by standardized coefficient changes for {counted(int((shift > 0).sum()), 'predictor')}."
+    )
+    counts = (glm.selected.sum(), entered.sum(), left.sum(), (shift > 0).sum(), shift.max())
+    loss = float(np.average(family.loss(test.y, after), weights=test.weights))
+    return glm.strength, *map(int, counts), threshold, share, float(move.max()), loss, text

@@ -1,0 +1,98 @@
+"""The tables that describe the data and the run."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from modeldossier.config.analysis import PredictorNote
+from modeldossier.config.schema import Config
+from modeldossier.data.study import Study
+from modeldossier.disclosure import Disclosure
+from modeldossier.findings.data_disclosures import amplification
+from modeldossier.models.forest import Forest
+
+_SEVERITIES = ("serious", "caution", "note")
+
+
+def study_tables(study: Study, config: Config) -> dict[str, pd.DataFrame]:
+    names, groups = study.names, study.correlation.groups
+    group_of = {j: group.name for group in groups for j in group.members}
+    predictors = [
+        {
+            "predictor": names[j],
+            "kind": "factor" if recipe.reference else "numeric",
+            "levels": len(recipe.terms) + 1 if recipe.reference else None,
+            "reference": recipe.reference.label if recipe.reference else "",
+            "missing": int(np.isnan(study.train.values[:, j]).sum()),
+            "group": group_of.get(j, ""),
+        }
+        | config.predictors.get(names[j], PredictorNote()).model_dump()
+        for j, recipe in enumerate(study.coding.recipes)
+    ]
+    pairs = [
+        (names[a], names[b], strength, amplification(study, a, b, strength), group_of[a])
+        for a, b, strength in study.correlation.pairs
+    ]
+    members = [(group.name, names[j], group.kind) for group in study.groups for j in group.members]
+    split = pd.DataFrame({"sample": "dropped", "fold": 0}, index=study.table_rows)
+    split.loc[study.train.rows, "fold"] = study.folds + 1
+    split.loc[study.train.rows, "sample"] = "train"
+    split.loc[study.test.rows, "sample"] = "test"
+    split["fold"] = split["fold"].astype("Int64").replace(0, pd.NA)
+    return {
+        "predictors": pd.DataFrame(predictors).astype({"levels": "Int64"}),
+        "correlations": pd.DataFrame(
+            pairs, columns=["predictor", "other", "association", "amplification", "group"]
+        ),
+        "groups": pd.DataFrame(members, columns=["group", "predictor", "kind"]),
+        "split": split.reset_index(names="row"),
+    }
+
+
+def summary_table(study: Study, forest: Forest, config: Config, **more: object) -> pd.DataFrame:
+    family, train, test = study.family, study.train, study.test
+    has_events = family.link == "logit" or family.takes_exposure
+    events = [int((part.y > 0).sum()) for part in (train, test)]
+    against = f" against {study.classes[0]}" if family.link == "softmax" else ""
+    facts = {
+        "target": config.target,
+        "family": family.name,
+        "link": family.link,
+        "tweedie_power": family.power if family.name == "tweedie" else None,
+        "positive": study.classes[-1] if family.link == "logit" else None,
+        "classes": json.dumps(study.classes, ensure_ascii=False),
+        "weights": config.weights,
+        "exposure": config.exposure,
+        "rows": len(train) + len(test),
+        "rows_train": len(train),
+        "rows_test": len(test),
+        "events": sum(events) if has_events else None,
+        "events_train": events[0] if has_events else None,
+        "events_test": events[1] if has_events else None,
+        "predictors": len(study.names),
+        "terms": len(study.coding.terms),
+        "split": study.split,
+        "folds": study.folds.max() + 1,
+        "alpha": config.glm.alpha,
+        "penalty": config.glm.penalty,
+        "trees": len(forest.trees),
+        "min_leaf": forest.min_leaf,
+        "candidates": forest.candidates,
+        "repeats": config.permutation.repeats,
+        "loss": family.loss_metric,
+        "ratio": family.ratio + against,
+        "evidence": config.evidence,
+        "seed": config.seed,
+    } | more
+    text = ["" if fact is None else str(fact) for fact in facts.values()]
+    return pd.DataFrame({"key": list(facts), "fact": text})
+
+
+def disclosures_table(disclosures: Sequence[Disclosure]) -> pd.DataFrame:
+    rows = [
+        (d.code, d.topic, d.severity, json.dumps(d.predictors, ensure_ascii=False), d.text)
+        for d in sorted(disclosures, key=lambda d: _SEVERITIES.index(d.severity))
+    ]
+    return pd.DataFrame(rows, columns=["code", "topic", "severity", "predictors", "text"])
