@@ -123,7 +123,7 @@ def _entries(node: yaml.Node, key: Key, file: Path) -> dict[str, tuple[yaml.Node
 
 def _section(node: yaml.Node, model: Any, key: Key, file: Path) -> Any:
     entries = _entries(node, key, file)
-    values = {}
+    values: dict[str, Any] = {}
     for name, (label, value) in entries.items():
         if name not in model.model_fields:
             raise _fault(label, file, f"unknown key {_named((*key, name))}.{_hint(name, model)}")

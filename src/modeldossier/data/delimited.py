@@ -25,7 +25,6 @@ from modeldossier.disclosure import counted
 from modeldossier.errors import InputError
 
 _SAMPLE_LINES = 200
-_BLOCK_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ def read_delimited(path: Path, options: TableOptions) -> RawTable:
     try:
         with io.TextIOWrapper(_open(path), encoding) as text:
             lines = list(islice(text, _SAMPLE_LINES + (options.header_row or 0)))
-        if any("\0" in line for line in lines):
+        if lines and "\0" in lines[0]:
             raise UnicodeError
         if not "".join(lines).strip("\ufeff \t\n"):
             raise InputError(f"{path.name} is empty.")
@@ -86,7 +85,7 @@ def _layout(lines: list[str], options: TableOptions) -> _Layout:
     # Excel's own hint, on a first line such as `sep=;`, is not a row.
     lines = ["\n" if re.fullmatch(r'"?sep=."?\s*', lines[0]) else lines[0], *lines[1:]]
     for delimiter in options.delimiter or ",;\t|":
-        reader = csv.reader((line[:2_000_000] for line in lines), delimiter=delimiter)
+        reader = csv.reader(lines, delimiter=delimiter)
         rows, ends = [], []
         try:
             for row in reader:
@@ -142,7 +141,7 @@ def _read(path: Path, encoding: str, lines: list[str], layout: _Layout) -> RawTa
                     column_names=keys,
                     skip_rows=skipped,
                     encoding=encoding,
-                    block_size=_BLOCK_BYTES,
+                    block_size=max(4 << 20, width << 12),
                     use_threads=False,
                 ),
                 arrow_csv.ParseOptions(
@@ -172,7 +171,8 @@ def _read(path: Path, encoding: str, lines: list[str], layout: _Layout) -> RawTa
     columns = pa.Table.from_batches(batches, schema).columns
     _check_quotes_close(columns, layout.delimiter, path)
     if gaps := sum(column.null_count for column in columns):
-        text = f"The file quotes its text, as R does, so a bare NA is missing: {counted(gaps, 'cell')}."
+        cells = counted(gaps, "cell")
+        text = f"The file quotes all its text, so a bare NA was taken as missing in {cells}."
         disclosures.append(note("bare_na", text))
     return RawTable(names, columns, tuple(disclosures), layout.delimiter)
 
@@ -198,32 +198,34 @@ def _quotes_all_text(lines: list[str], delimiter: str) -> bool:
 def _check_are_notes(ragged: list[Any], path: Path, skipped: int, rows: int) -> None:
     """Only sentences below the last row may have the wrong number of fields."""
     for row in ragged:
-        last = row.number is not None and row.number > skipped + rows
+        last = row.number > skipped + rows
         if not (rows and last and row.actual_columns == 1 and " " in row.text.strip()):
             raise InputError(
-                f"{path.name}: the line that starts {row.text[:40]!r} has "
+                f"{path.name}, row {row.number - skipped}: {row.text[:40]!r} has "
                 f"{counted(row.actual_columns, 'field')}, and the header has "
-                f"{row.expected_columns} ({_place(row, skipped)}). Correct the line and its quotes, "
-                "or set `table.delimiter` or `table.header_row`."
+                f"{row.expected_columns}. Correct the row and its quotes, or set "
+                "`table.delimiter` or `table.header_row`."
             )
-
-
-def _place(row: Any, skipped: int) -> str:
-    return f"data row {row.number - skipped}"
 
 
 def _check_quotes_close(columns: list[pa.ChunkedArray], delimiter: str, path: Path) -> None:
     """A stray quote swallows the rows up to the next one, leaving the right number of fields."""
-    for column in columns if len(columns) > 1 else []:
+    full = len(columns) - 1
+    for position, column in enumerate(columns if full else []):
         buffers = (chunk.buffers()[2] for chunk in column.chunks)
         if not any(buffer and b"\n" in buffer.to_pybytes() for buffer in buffers):
             continue
-        breaks = pc.count_substring(pc.utf8_rtrim(column, "\r\n"), "\n").fill_null(0).to_numpy()
-        fields = pc.count_substring(column, delimiter).fill_null(0).to_numpy()
-        swallowed = (breaks > 0) & (fields == breaks * (len(columns) - 1))
-        swallowed |= (breaks > 10) & (fields >= breaks * (len(columns) - 1))
-        if swallowed.any():
-            raise InputError(
-                f"{path.name}, row {swallowed.argmax() + 1}: a quote opens and is not closed, so "
-                "the rows below would be lost. Close it or remove it."
-            )
+        broken = pc.indices_nonzero(pc.match_substring(column, "\n").combine_chunks())
+        for row, cell in zip(broken.to_pylist(), column.take(broken).to_pylist(), strict=True):
+            # Swallowed rows keep their shape: the end of one, whole ones, the start of another.
+            counts = [line.count(delimiter) for line in cell.split("\n") if line.strip()]
+            if (
+                len(counts) > 1
+                and counts[0] == full - position
+                and min(counts[1:-1], default=full) >= full
+                and (counts[-1] == position or counts[-1] >= full == position)
+            ):
+                raise InputError(
+                    f"{path.name}, row {row + 1}: a quote opens and is not closed, so the rows "
+                    "below would be lost. Close it or remove it."
+                )

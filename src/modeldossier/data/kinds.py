@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from modeldossier.config.table import TableOptions
 from modeldossier.data.dates import date_readings, look_like_dates
 from modeldossier.data.levels import are_coded, level_name, level_names
+from modeldossier.data.names import named_code, named_key
 from modeldossier.data.numbers import Mark, mark_shown, matches, parse_numbers, plain_numbers, units
 from modeldossier.errors import InputError
 
@@ -27,6 +28,12 @@ MISSING_TOKENS = frozenset(
 # Up to this many distinct values, numbers with leading zeros, or beside words, are taken for codes.
 _MOST_PADDED_CODES = 100
 _MOST_MIXED_CODES = 30
+
+
+class ColumnError(InputError):
+    """A refusal that leaving one column out would lift."""
+
+    column = ""
 
 
 @dataclass(frozen=True)
@@ -77,7 +84,13 @@ class _Cells:
     def refusal(self, name: str, chosen: np.ndarray, fault: str) -> InputError:
         row = int(np.argmax(chosen[self.codes]))
         value = self.values[self.codes[row]].as_py()[:60]
-        return InputError(f"Column {name!r}, row {row + 1}: {value!r} {fault}")
+        return _refusal(name, f", row {row + 1}: {value!r} {fault}")
+
+
+def _refusal(name: str, fault: str) -> ColumnError:
+    error = ColumnError(f"Column {name!r}{fault}")
+    error.column = name
+    return error
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -89,7 +102,10 @@ def type_column(raw: pa.Array, rules: Rules) -> Column:
     if pa.types.is_dictionary(raw.type):
         # The file itself says that these are labels.
         kind = "text" if rules.kind == "any" else rules.kind
-        return type_column(raw.dictionary_decode(), Rules(**vars(rules) | {"kind": kind}))
+        return type_column(raw.dictionary_decode(), replace(rules, kind=kind))
+    if pa.types.is_duration(raw.type) and rules.kind != "text":
+        seconds = raw.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s")
+        return _numbers(seconds, rules, notes={"durations": len(raw) - raw.null_count})
     is_date = pa.types.is_timestamp(raw.type) or pa.types.is_date(raw.type)
     is_number = pa.types.is_floating(raw.type) or pa.types.is_integer(raw.type)
     if is_date and rules.kind in ("any", "time"):
@@ -112,20 +128,20 @@ def _as_text(raw: pa.Array, name: str) -> pa.Array:
     if pa.types.is_timestamp(raw.type):
         text = pa.array(_dates(raw)).cast(pa.string())
         return pc.replace_substring_regex(text, r"( 00:00:00)?\.000000$", "")
+    if raw.type == pa.uuid():
+        return pa.array([cell and str(cell) for cell in raw.to_pylist()], pa.string())
     if pa.types.is_floating(raw.type):
         raw = pc.if_else(pc.is_nan(raw), None, raw)
     try:
         return raw.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        raise InputError(
-            f"Column {name!r} holds {raw.type}, not numbers, text or dates. "
-            "List it under `exclude`."
-        ) from None
+        fault = f" holds {raw.type}, not numbers, text or dates. List it under `exclude`."
+        raise _refusal(name, fault) from None
 
 
 def _cells(text: pa.Array) -> _Cells:
     encoded = text.fill_null("").dictionary_encode()
-    values = pc.utf8_trim_whitespace(encoded.dictionary)
+    values = pc.utf8_trim_whitespace(pc.utf8_rtrim(encoded.dictionary, "\0"))
     codes = encoded.indices.to_numpy()
     return _Cells(values, codes, np.bincount(codes, minlength=len(values)))
 
@@ -184,11 +200,12 @@ def _typed_text(cells: _Cells, rules: Rules) -> Column:
         dated = look_like_dates(cells.values) & present
         if cells.rows(dated) * 2 > cells.rows(present):
             return _text_dates(cells, present, rules) or _labels(cells, blank, rules)
-    mark = rules.options.decimal or mark_shown(cells.values.filter(present)) or rules.mark
+    mark = _mark(cells.values.filter(present), rules)
     numbers = np.where(present, parse_numbers(cells.values, mark or "point"), np.nan)
     odd = present & np.isnan(numbers)
     if odd.any():
-        if rules.kind == "any" and not _meant_as_numbers(cells, numbers, odd):
+        named = named_key(rules.name) or named_code(rules.name)
+        if rules.kind == "any" and (named or not _meant_as_numbers(cells, numbers, odd)):
             mostly_numbers = cells.rows(odd) * 2 < cells.rows(present)
             notes = {"numbers_as_levels": cells.rows(odd)} if mostly_numbers else {}
             return _labels(cells, blank, rules, notes)
@@ -208,9 +225,27 @@ def _typed_text(cells: _Cells, rules: Rules) -> Column:
     return _numbers(numbers[cells.codes], rules, cells.tally(~present), notes)
 
 
+def _mark(values: pa.Array, rules: Rules) -> Mark | None:
+    """The column's decimal mark: as configured, else as it or the rest of the table shows."""
+    if rules.options.decimal:
+        return rules.options.decimal
+    if rules.delimiter == "," and rules.mark == "point":
+        # There "1,2" is a list of two answers.
+        return "point"
+    own = mark_shown(values)
+    # Only in a semicolon file are the other columns enough to turn 1.234 into a thousand.
+    if own is None and rules.mark == "comma" and rules.delimiter != ";":
+        return None if matches(values, r"\.").any() else "comma"
+    return own or rules.mark
+
+
 def _meant_as_numbers(cells: _Cells, numbers: np.ndarray, odd: np.ndarray) -> bool:
     """Tell measurements with stray text, which are refused, from codes such as 1, 2 and 3+."""
     read = ~np.isnan(numbers)
+    suffixed = pc.extract_regex(cells.values.filter(odd), r"^[-+]?[\d.,]+ ?(?P<unit>\D{1,12})$")
+    suffixes = pc.struct_field(suffixed, "unit").drop_null()
+    if len(suffixes) > max(_MOST_MIXED_CODES, 0.9 * odd.sum()) and len(suffixes.unique()) <= 3:
+        return True
     distinct = int(read.sum())
     measured = (np.floor(numbers) < numbers).any() or distinct * 2 > cells.rows(read)
     if distinct <= (8 if measured else _MOST_MIXED_CODES):
@@ -229,7 +264,7 @@ def _formatting(
     points, commas = (read & matches(cells.values, sign) for sign in (r"\.", ","))
     # Programs that write decimal commas separate fields with something else.
     safe = rules.delimiter == "," and rules.kind != "numeric"
-    doubtful = (commas & (not safe)) | (points & (rules.delimiter == ";"))
+    doubtful = (commas & (not safe)) | (points & (rules.delimiter == ";" or rules.mark == "comma"))
     if mark is None and doubtful.any():
         fault = "could have a decimal or a thousands mark. Set `table.decimal` to point or comma."
         raise cells.refusal(rules.name, doubtful, fault)
@@ -273,7 +308,10 @@ def _text_dates(cells: _Cells, present: np.ndarray, rules: Rules) -> Column | No
 def _labels(
     cells: _Cells, blank: np.ndarray, rules: Rules, notes: dict[str, int] | None = None
 ) -> Column:
-    values = pc.utf8_normalize(cells.values, "NFC").to_numpy(zero_copy_only=False)
+    text = pc.utf8_normalize(cells.values, "NFC")
+    if rules.mark == "comma":
+        text = pc.replace_substring_regex(text, r"^(-?\d+),0$", r"\1")
+    values = text.to_numpy(zero_copy_only=False)
     tokens = cells.among(MISSING_TOKENS) & ~blank
     coded = are_coded(list(values[~blank & ~tokens] if rules.levels is None else rules.levels))
     absent = blank | (tokens & coded)
@@ -286,9 +324,9 @@ def _labels(
     absent |= pd.Series(values).isin(rules.options.missing).to_numpy()
     # Sorted, so that the levels' order does not depend on the rows' order.
     positions, levels = pd.factorize(pd.Series(values, dtype="str").mask(absent), sort=True)
-    notes = (notes or {}) | {
-        "missing_as_level": cells.rows(tokens & ~absent & ~cells.among(["None", "none", "NONE"]))
-    }
+    # `None` is too common a level to remark on.
+    doubtful = tokens & ~absent & ~cells.among(["None", "none", "NONE"])
+    notes = (notes or {}) | {"missing_as_level": cells.rows(doubtful)}
     if levels.str.lower().nunique() < len(levels):
         twins = np.flatnonzero(levels.str.lower().duplicated(keep=False))
         notes["levels_differ_in_case"] = cells.rows(np.isin(positions, twins))

@@ -25,7 +25,9 @@ _READERS: dict[str, Any] = {
 }
 
 
-def read_labelled(path: Path, options: TableOptions, numeric: Collection[str]) -> RawTable:
+def read_labelled(
+    path: Path, options: TableOptions, text: Collection[str], numeric: Collection[str]
+) -> RawTable:
     reader = _READERS[path.suffix.lower()]
     settings: dict[str, Any] = {"encoding": options.encoding}
     if reader is pyreadstat.read_sav:
@@ -47,7 +49,8 @@ def read_labelled(path: Path, options: TableOptions, numeric: Collection[str]) -
             values = values.mask(inside)
         labels = {} if name in numeric else meta.variable_value_labels.get(name, {})
         is_labelled = values.isin(list(labels))
-        if is_labelled.any() and (is_labelled | values.isna() | values.eq("")).all():
+        all_labelled = (is_labelled | values.isna() | values.eq("")).all()
+        if is_labelled.any() and (all_labelled or name in text):
             named.append(name)
             values = _with_labels(values, labels)
         elif is_labelled.any():
@@ -59,7 +62,7 @@ def read_labelled(path: Path, options: TableOptions, numeric: Collection[str]) -
 
 
 def _with_labels(values: pd.Series, labels: dict[Any, str]) -> pd.Series:
-    """Two codes with one label stay two levels."""
+    """Two codes with one label stay two levels, and a code with no label stays itself."""
     uses = Counter(label.strip() for label in labels.values())
     names = {
         code: label
@@ -67,7 +70,8 @@ def _with_labels(values: pd.Series, labels: dict[Any, str]) -> pd.Series:
         else f"{label} ({level_name(str(code))})"
         for code, label in labels.items()
     }
-    return values.map(names).astype("category")
+    unlabelled = {code: level_name(str(code)) for code in values.dropna().unique()}
+    return values.map(unlabelled | names).astype("category")
 
 
 def _disclosures(

@@ -1,12 +1,14 @@
 """Find the table in a file: its header, and the rows and columns that hold no data."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,7 +16,6 @@ from modeldossier.data.kinds import is_text
 from modeldossier.disclosure import Disclosure, counted
 from modeldossier.errors import InputError
 
-UNNAMED = re.compile(r"\(column \d+\)")
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum):?")
 
 
@@ -44,11 +45,11 @@ def header_position(rows: Sequence[Sequence[str]]) -> int:
     width = typical[len(typical) * 3 // 4]
     for position, count in enumerate(filled):
         below = filled[position + 1 : position + 6]
-        titled = count < width and 0 in below and max(below[: below.index(0)], default=0) < width
-        commented = count < width and "".join(rows[position]).startswith("# ")
-        if count * 2 > width and not (titled and _only_words(rows[position + 1 :], width)):
-            if not commented:
-                return position
+        set_off = 0 in below and max(below[: below.index(0)], default=0) < width
+        comment = "".join(rows[position]).startswith("# ")
+        is_title = comment or (set_off and _only_words(rows[position + 1 :], width))
+        if count >= width or (count * 2 > width and not is_title):
+            return position
     return 0
 
 
@@ -65,7 +66,7 @@ def title_note(rows: Sequence[Sequence[str]]) -> tuple[Disclosure, ...]:
     return (note("title_skipped", text),) if count else ()
 
 
-def tidy(raw: RawTable, ignore: Collection[str], keep_empty_rows: bool) -> RawTable:
+def tidy(raw: RawTable, ignore: Container[str], keep_empty_rows: bool) -> RawTable:
     """Name the columns, and drop empty rows, repeated headers and a closing row of totals."""
     names, columns = _named_columns(raw, ignore)
     disclosures = list(raw.disclosures)
@@ -80,7 +81,7 @@ def tidy(raw: RawTable, ignore: Collection[str], keep_empty_rows: bool) -> RawTa
     kept[empty] = kept[headers] = False
     closing = _closing_rows(columns, kept)
     kept[closing] = False
-    if keep_empty_rows and kept.any():
+    if keep_empty_rows:
         inner = empty < (closing[-1] if closing else len(kept))
         kept[empty[inner]], empty = True, empty[~inner]
     if not kept.any():
@@ -99,8 +100,22 @@ def tidy(raw: RawTable, ignore: Collection[str], keep_empty_rows: bool) -> RawTa
     return RawTable(names, columns, tuple(disclosures), raw.delimiter)
 
 
+def ends_in_totals(frame: pd.DataFrame) -> bool:
+    """Whether most numbers in the last row are their columns' sums, whatever its label says."""
+    sums = filled = 0
+    for _, column in frame.items():
+        values = column.to_numpy() if column.dtype.kind == "f" else np.array([np.nan])
+        if np.isfinite(values[-1]):
+            above = values[:-1]
+            filled += 1
+            total = above.sum(where=np.isfinite(above))
+            # With few terms, a sum can match by chance.
+            sums += math.isclose(total, values[-1], rel_tol=1e-6) and (above > 0).sum() >= 10
+    return sums >= 2 and sums * 2 > filled
+
+
 def _named_columns(
-    raw: RawTable, ignore: Collection[str]
+    raw: RawTable, ignore: Container[str]
 ) -> tuple[list[str], list[pa.ChunkedArray]]:
     """Take the columns out of `raw`, so that each one's text can be freed once it is typed."""
     names, columns = [], []

@@ -97,7 +97,8 @@ def _evidence(values: np.ndarray, ordered: bool, outcome: _Outcome) -> str | Non
         own, ranks = own - own.mean(), ranks - ranks.mean()
         spread = np.sqrt((own @ own) * (ranks @ ranks))
         if spread and abs(own @ ranks) >= _RANK_CORRELATION * spread:
-            return f"its rank correlation with the outcome is {own @ ranks / spread:.3f} on {rows:,} training rows"
+            size = f"{own @ ranks / spread:.3f} on {rows:,} training rows"
+            return f"its rank correlation with the outcome is {size}"
     if gaps.any() and _are_bands(gaps.astype(int), outcome.numbers):
         return (
             f"it is missing in {gaps.sum():,} training rows, all on one side of the outcome's range"
@@ -148,7 +149,8 @@ def _of_classes(table: np.ndarray, distinct: np.ndarray, ordered: bool, what: st
         wrong = _ordered_errors(present) + gaps.sum() - gaps.max()
         options.append((wrong, wrong))
     charged, wrong = min(options)
-    if charged <= _ERRORS_LEFT * guessing:
+    # Three standard errors allow for luck in a short table.
+    if charged + 3 * np.sqrt(wrong) <= _ERRORS_LEFT * guessing:
         return f"it alone tells {what} in {rows - wrong:,} of {rows:,} training rows"
     return None
 

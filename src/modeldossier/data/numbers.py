@@ -73,12 +73,8 @@ def mark_shown(values: pa.Array) -> Mark | None:
     if point.sum() != comma.sum():
         return "point" if point.sum() > comma.sum() else "comma"
     # Beside 950, the last zero of 12,500 is not a decimal: fixed decimals would give 950,000.
-    if matches(values, r"^\D*[1-9]\d{0,2}\D*$").any():
-        if matches(values, r"^\D*\d+,\d\d0\D*$").any():
-            return "point"
-        if matches(values, r"^\D*\d+\.\d\d0\D*$").any():
-            return "comma"
-    return None
+    small = matches(values, r"^\D*[1-9]\d{0,2}\D*$").any()
+    return "point" if small and matches(values, r"^\D*\d+,\d\d0\D*$").any() else None
 
 
 def units(values: pa.Array) -> pa.Array:

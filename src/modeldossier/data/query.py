@@ -88,10 +88,8 @@ def _redacted(message: str, url: sqlalchemy.URL) -> str:
 def _fetch(connection: sqlalchemy.Connection, query: str) -> pa.Table:
     if statement := _READ_ONLY.get(connection.dialect.name):
         connection.exec_driver_sql(statement)
-    if connection.dialect.driver == "psycopg":
-        # A prepared statement cannot be several, so `SELECT 1; COMMIT; DELETE ...` is refused.
-        connection.connection.driver_connection.prepare_threshold = 0  # type: ignore[union-attr]
-    # With no parameters, the driver leaves `:name` and `%` alone.
+    # With no parameters, the driver leaves `:name` and `%` alone. A streamed result is a cursor,
+    # which takes one statement, so `SELECT 1; COMMIT; DELETE ...` is refused.
     result = connection.exec_driver_sql(
         query, execution_options={"no_parameters": True, "stream_results": True}
     )

@@ -1,7 +1,7 @@
 """Read a table from a file or a frame. Each format has a reader, and all share the typing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from modeldossier.config.table import TableOptions
 from modeldossier.data.kinds import MISSING_TOKENS, Column, Rules, is_text, type_column
-from modeldossier.data.layout import RawTable, note, tidy
+from modeldossier.data.layout import RawTable, clean_name, ends_in_totals, note, tidy
 from modeldossier.data.limits import check_size
 from modeldossier.data.numbers import Mark, mark_shown
 from modeldossier.data.table import Table
@@ -31,6 +31,7 @@ _NOTES: dict[str, tuple[Severity, str]] = {
         "{columns}.",
     ),
     "percentages": ("note", "Percentages were read as fractions of 1 in {cells} of {columns}."),
+    "durations": ("note", "Durations were read as seconds in {cells} of {columns}."),
     "padded_codes": (
         "note",
         "Leading zeros in {cells} mark {columns} as labels, not quantities. "
@@ -64,24 +65,28 @@ def read_table(
     *,
     text: Collection[str] = (),
     numeric: Collection[str] = (),
-    ignore: Collection[str] = (),
+    ignore: Container[str] = (),
     time: str | None = None,
     keep_empty_rows: bool = False,
 ) -> Table:
     """Read and type a file, whose suffix gives the format.
 
-    `text` columns are labels; as a mapping to a model's levels, it reads each cell on its own.
-    `numeric` columns must be numbers, and the `time` column dates or numbers. `ignore` columns are
-    never refused. Names that the table lacks are passed over.
+    `text` columns are labels, `numeric` columns must be numbers, and the `time` column dates or
+    numbers. `ignore` columns are never refused. Names that the table lacks are passed over.
+
+    For a fitted model, `text` maps each factor to its known levels. A row then reads the same alone
+    as in a batch, and the columns that the model does not use are never refused.
     """
     try:
-        raw = _read(path, options, {*numeric, *options.numeric})
+        raw = _read(path, options, text, {*numeric, *options.numeric})
     except OSError as error:
         nearby = [file.name for file in path.parent.glob("*")] if not path.exists() else []
         reason = error.strerror or str(error).rstrip(".")
         raise InputError(
             f"Cannot read {path.name}: {reason}.{suggestion(path.name, nearby)}"
         ) from None
+    if isinstance(text, Mapping):
+        ignore = set(map(clean_name, raw.names)) - {*text, *numeric}
     return _typed(tidy(raw, ignore, keep_empty_rows), options, text, numeric, ignore, time)
 
 
@@ -91,10 +96,10 @@ def typed_table(
     *,
     text: Collection[str] = (),
     numeric: Collection[str] = (),
-    ignore: Collection[str] = (),
+    ignore: Container[str] = (),
     time: str | None = None,
 ) -> Table:
-    """Type a frame as `read_table` types a file. Every row is kept, and the index is dropped."""
+    """Type a frame as `read_table` types a file. Empty rows are kept, and the index is dropped."""
     check_size(*frame.shape)
     columns = [pa.chunked_array([_arrow(values)]) for _, values in frame.items()]
     raw = tidy(RawTable(list(frame.columns), columns), ignore, keep_empty_rows=True)
@@ -116,7 +121,9 @@ def _is_binned(array: pa.Array) -> bool:
     return isinstance(getattr(array.type, "value_type", None), pa.BaseExtensionType)
 
 
-def _read(path: Path, options: TableOptions, numeric: Collection[str]) -> RawTable:
+def _read(
+    path: Path, options: TableOptions, text: Collection[str], numeric: Collection[str]
+) -> RawTable:
     path.open("rb").close()
     suffix = path.suffix.lower()
     if suffix in (".parquet", ".pq"):
@@ -128,7 +135,7 @@ def _read(path: Path, options: TableOptions, numeric: Collection[str]) -> RawTab
     if suffix in _LABELLED:
         from modeldossier.data.labelled import read_labelled
 
-        return read_labelled(path, options, numeric)
+        return read_labelled(path, options, text, numeric)
     if suffix in _UNREAD:
         raise InputError(f"{suffix} files are not read. Save {path.name} as CSV or Parquet.")
     from modeldossier.data.delimited import read_delimited
@@ -156,11 +163,11 @@ def _typed(
     options: TableOptions,
     text: Collection[str],
     numeric: Collection[str],
-    ignore: Collection[str],
+    ignore: Container[str],
     time: str | None,
 ) -> Table:
     check_size(len(raw.columns[0]), len(raw.names))
-    mark = options.decimal or _mark_of_table(raw, {*text, *ignore})
+    mark = options.decimal or _mark_of_table(raw, text)
     typed: dict[str, Column] = {}
     for name in raw.names:
         rules = Rules(name, options, mark=mark, delimiter=raw.delimiter)
@@ -171,7 +178,7 @@ def _typed(
             rules = replace(rules, kind="numeric")
         elif name == time:
             rules = replace(rules, kind="time")
-        cells = raw.columns.pop(0).combine_chunks()
+        cells = _joined(raw.columns.pop(0))
         try:
             typed[name] = type_column(cells, rules)
         except InputError:
@@ -181,20 +188,36 @@ def _typed(
             typed[name] = type_column(pa.array(written, pa.string()), replace(rules, kind="text"))
     frame = pd.DataFrame({name: column.values for name, column in typed.items()}, copy=False)
     frame.index = pd.RangeIndex(1, len(frame) + 1)
+    # Arrow would otherwise hold on to the memory of the text.
+    pa.default_memory_pool().release_unused()
     used = {name: column for name, column in typed.items() if name not in ignore}
-    return Table(frame, (*raw.disclosures, *_disclosures(used)))
+    disclosures = [*raw.disclosures, *_disclosures(used)]
+    if ends_in_totals(frame):
+        frame = frame.iloc[:-1]
+        for name in frame.select_dtypes("category"):
+            frame[name] = frame[name].cat.remove_unused_categories()
+        disclosures.append(note("closing_sums", "Left out: 1 row that sums the rows above it."))
+    return Table(frame, tuple(disclosures))
+
+
+def _joined(column: pa.ChunkedArray) -> pa.Array:
+    """One array of plain strings holds at most 2 GB."""
+    too_long = is_text(column.type) and column.nbytes >= 2**31
+    return (column.cast(pa.large_string()) if too_long else column).combine_chunks()
 
 
 def _mark_of_table(raw: RawTable, skipped: Collection[str]) -> Mark | None:
-    """The decimal mark that the columns' first rows agree on. It settles 1,234 in the others."""
-    marks = set()
+    """The decimal mark that most columns' first rows show. It settles 1,234 in the others."""
+    marks = []
     for name, column in list(zip(raw.names, raw.columns, strict=True))[:200]:
         if is_text(column.type) and name not in skipped:
             values = pc.utf8_trim_whitespace(column[:1000].combine_chunks().drop_null())
             gaps = pc.is_in(values, pa.array(["", *MISSING_TOKENS], values.type))
-            marks.add(mark_shown(values.filter(np.logical_not(gaps))))
-    marks.discard(None)
-    return marks.pop() if len(marks) == 1 else None
+            marks.append(mark_shown(values.filter(np.logical_not(gaps))))
+    points, commas = marks.count("point"), marks.count("comma")
+    if points > commas or (points and raw.delimiter == ","):
+        return "point"
+    return "comma" if commas > points else None
 
 
 def _disclosures(columns: dict[str, Column]) -> list[Disclosure]:

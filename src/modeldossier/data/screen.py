@@ -1,24 +1,15 @@
 """Find columns that should not be predictors by accident: row numbers, IDs, free text and dates."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from modeldossier.data.dates import look_like_dates
-from modeldossier.data.layout import UNNAMED
 from modeldossier.data.leaks import likely_leaks
+from modeldossier.data.names import name_words, named_id, named_key
 from modeldossier.disclosure import Disclosure, counted
 
-__all__ = ["likely_leaks", "name_words", "not_predictors"]
-
-_ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "rowid", "usubjid", "subjid", "seqn", "ssn"}
-# These end the names of IDs, but of counts too, so the values must also be distinct.
-_KEY_WORDS = {"no", "nr", "nbr", "number", "key", "ref", "serial", "seq", "idx"}
-_SUBJECTS = "row|obs|case|record|subject|patient|customer|cust|client|policy|pol|account|loan|user"
-_KEY_NAME = re.compile(rf"({_SUBJECTS})(no|num|number|names?)?|index|unnamed0")
-_JOINED_ID = re.compile(rf"({_SUBJECTS}|person|member|order|emp|employee|household|hh|p)id|idpol")
+__all__ = ["likely_leaks", "not_predictors"]
 
 
 def not_predictors(frame: pd.DataFrame) -> dict[str, Disclosure]:
@@ -36,22 +27,6 @@ def not_predictors(frame: pd.DataFrame) -> dict[str, Disclosure]:
             text = f"{name} is not used as a predictor: {why}. `keep` overrides this."
             found[name] = Disclosure(code, "data", "caution", text, (name,))
     return found
-
-
-def name_words(name: str) -> list[str]:
-    """Split customer_id, CustomerID or `Customer ID` into lower-case words."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
-
-
-def _named_id(name: str) -> bool:
-    words = name_words(name)
-    return bool({words[0], words[-1]} & _ID_WORDS or _JOINED_ID.fullmatch("".join(words)))
-
-
-def _named_key(name: str) -> bool:
-    words = name_words(name)
-    key = words[-1] in _KEY_WORDS or _KEY_NAME.fullmatch("".join(words))
-    return bool(key or UNNAMED.fullmatch(name) or name == "#" or _named_id(name))
 
 
 def _dates(distinct: int) -> tuple[str, str]:
@@ -80,7 +55,7 @@ def _of_labels(name: str, column: pd.Series) -> tuple[str, str] | None:
             return "free_text", f"it looks like free text, with {distinct:,} different entries"
         if all_distinct or scattered:
             return _identifier(distinct, rows)
-    if _named_id(name) and distinct > 20 and rows < 10 * distinct:
+    if named_id(name) and distinct > 20 and rows < 10 * distinct:
         return _identifier(distinct, rows)
     return None
 
@@ -99,9 +74,9 @@ def _of_numbers(name: str, values: np.ndarray, row_numbers: np.ndarray) -> tuple
         return "row_number", f"it rises by one with each of the {rows:,} training rows' numbers"
     if _are_coded_dates(name, values):
         return _dates(len(np.unique(values)))
-    if _named_key(name):
+    if named_key(name):
         distinct = len(np.unique(values))
-        if distinct >= 0.98 * rows or (_named_id(name) and distinct > 20):
+        if distinct >= 0.98 * rows or (named_id(name) and distinct > 20):
             return _identifier(distinct, rows)
     return None
 

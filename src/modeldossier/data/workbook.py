@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,17 @@ from modeldossier.config.table import TableOptions
 from modeldossier.data.layout import RawTable, header_position, note, title_note
 from modeldossier.data.levels import level_name
 from modeldossier.data.limits import check_size
+from modeldossier.disclosure import Disclosure, counted
 from modeldossier.errors import InputError, suggestion
 
 
 def read_workbook(path: Path, options: TableOptions) -> RawTable:
     sheets = sheets_with_tables(path, options.sheet)
-    if len(sheets) != 1:
-        choice = f"Set `table.sheet` to one of {', '.join(map(repr, sheets))}."
-        raise InputError(
-            f"{path.name} has {len(sheets)} sheets with a table. {choice if sheets else ''}".strip()
-        )
+    if not sheets:
+        raise InputError(f"{path.name} has no visible sheet with column names and rows below them.")
+    if len(sheets) > 1:
+        names = ", ".join(map(repr, sheets))
+        raise InputError(f"{path.name} has several tables. Set `table.sheet` to one of {names}.")
     [(name, sheet)] = sheets.items()
     check_size(sheet.height - 1, sheet.width)
     rows = sheet.to_python(skip_empty_area=False)
@@ -29,23 +31,25 @@ def read_workbook(path: Path, options: TableOptions) -> RawTable:
     header = options.header_row - 1 if options.header_row else header_position(top)
     if header >= len(rows):
         raise InputError(f"Sheet {name!r} has no row {header + 1} to take the column names from.")
+    filled = _fill_merged(rows, sheet.merged_cell_ranges if _merges_known(path) else [], header)
     columns = [_column(cells[1:]) for cells in zip(*rows[header:], strict=True)]
     source = note("sheet", f"The table is the workbook's sheet {name!r}.")
-    return RawTable(top[header], columns, (source, *title_note(top[:header])))
+    return RawTable(top[header], columns, (source, *title_note(top[:header]), *filled))
 
 
 def sheets_with_tables(path: Path, wanted: str | None = None) -> dict[str, Any]:
     """The wanted sheet, or else the visible ones that hold more than a note."""
     try:
         with CalamineWorkbook.from_path(path) as book:
+            load = partial(book.get_sheet_by_name, load_merged_cells=_merges_known(path))
             if wanted is not None:
                 if wanted not in book.sheet_names:
                     names = ", ".join(map(repr, book.sheet_names))
                     hint = suggestion(wanted, book.sheet_names) or f" It has {names}."
                     raise InputError(f"{path.name} has no sheet {wanted!r} (`table.sheet`).{hint}")
-                return {wanted: book.get_sheet_by_name(wanted)}
+                return {wanted: load(wanted)}
             sheets = {
-                sheet.name: book.get_sheet_by_name(sheet.name)
+                sheet.name: load(sheet.name)
                 for sheet in book.sheets_metadata
                 if sheet.visible == SheetVisibleEnum.Visible
                 and sheet.typ == SheetTypeEnum.WorkSheet
@@ -56,6 +60,22 @@ def sheets_with_tables(path: Path, wanted: str | None = None) -> dict[str, Any]:
         ) from None
     filled = {name: sheet for name, sheet in sheets.items() if sheet.height > 1}
     return {name: sheet for name, sheet in filled.items() if sheet.width > 1} or filled
+
+
+def _merges_known(path: Path) -> bool:
+    return path.suffix.lower() != ".ods"
+
+
+def _fill_merged(rows: list[list[Any]], ranges: list[Any], header: int) -> list[Disclosure]:
+    """A cell that is merged down a column shows its value in every row, but holds it in one."""
+    count = 0
+    for (top, left), (bottom, right) in ranges:
+        if top > header and left == right < len(rows[0]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+                count += 1
+    text = f"Values of merged cells were repeated in {counted(count, 'cell')} below them."
+    return [note("merged_cells", text)] if count else []
 
 
 def _column(cells: Sequence[Any]) -> pa.ChunkedArray:

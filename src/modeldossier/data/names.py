@@ -1,0 +1,38 @@
+"""What a column's name says about it."""
+
+import re
+
+_UNNAMED = re.compile(r"\(column \d+\)")
+_ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "rowid", "usubjid", "subjid", "seqn", "ssn"}
+# These end the names of IDs, but of counts too, so the values must also be distinct.
+_KEY_WORDS = {"no", "nr", "nbr", "number", "key", "ref", "serial", "seq", "idx"}
+_CODE_WORDS = {
+    *("code", "cd", "id", "type", "class", "category", "cat", "group", "status", "segment"),
+    *("zip", "zipcode", "postcode", "region", "zone", "state", "district", "branch", "site"),
+}
+_SUBJECTS = "row|obs|case|record|subject|patient|customer|cust|client|policy|pol|account|loan|user"
+_KEY_NAME = re.compile(rf"({_SUBJECTS})(no|num|number|names?)?|index|unnamed0")
+_JOINED_ID = re.compile(rf"({_SUBJECTS}|person|member|order|emp|employee|household|hh|p)id|idpol")
+
+
+def name_words(name: str) -> list[str]:
+    """Split customer_id, CustomerID or `Customer ID` into lower-case words."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
+
+
+def named_id(name: str) -> bool:
+    """Whether the name can only be an ID's."""
+    words = name_words(name)
+    return bool({words[0], words[-1]} & _ID_WORDS or _JOINED_ID.fullmatch("".join(words)))
+
+
+def named_code(name: str) -> bool:
+    """Whether the name suggests a classification."""
+    return name_words(name)[-1] in _CODE_WORDS
+
+
+def named_key(name: str) -> bool:
+    """Whether the name could be an ID's."""
+    words = name_words(name)
+    key = words[-1] in _KEY_WORDS or _KEY_NAME.fullmatch("".join(words))
+    return bool(key or _UNNAMED.fullmatch(name) or name == "#" or named_id(name))

@@ -1,0 +1,167 @@
+"""The SQL source, on SQLite and on a PostgreSQL server that listens only on a socket of its own."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import traceback
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import sqlalchemy
+
+from modeldossier.config.table import Query, TableOptions
+from modeldossier.data.query import snapshot_query
+from modeldossier.data.read import read_table
+from modeldossier.errors import DossierError, InputError
+
+PASSWORD = "planted-password"
+LOANS = (
+    "CREATE TABLE loans (id INTEGER, rate NUMERIC(6, 2), note TEXT, day DATE, x DOUBLE PRECISION)",
+    "INSERT INTO loans VALUES (2, 0.10, '50% :off', '2024-01-31', 0.30000000000000004), "
+    "(1, 3, 'NA', NULL, NULL), (3, NULL, NULL, '2024-02-01', -1)",
+)
+
+
+def filled(url):
+    with sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).begin() as connection:
+        for statement in LOANS:
+            connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
+    return url
+
+
+@pytest.fixture(scope="module")
+def sqlite(tmp_path_factory):
+    return filled(f"sqlite:///{tmp_path_factory.mktemp('sqlite') / 'bank.db'}")
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    found = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=""
+    )
+    if not found:
+        pytest.skip("PostgreSQL is not installed: there is no initdb")
+    # PostgreSQL refuses to run as root, and a socket's path must be short.
+    user = "nobody" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+
+        def run(program, *arguments):
+            command = [Path(found).with_name(program), "-D", "data", *arguments]
+            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        Path(folder, "password").write_text(PASSWORD)
+        Path(folder, "password").chmod(0o644)
+        if user:
+            shutil.chown(folder, user)
+        run(
+            "initdb",
+            "-U",
+            "analyst",
+            "--pwfile=password",
+            "-A",
+            "scram-sha-256",
+            "-E",
+            "UTF8",
+            "-N",
+        )
+        run("pg_ctl", "-l", "log", "-o", f"-c listen_addresses='' -k {folder} -F", "-w", "start")
+        try:
+            url = filled(f"postgresql+psycopg://analyst:{PASSWORD}@/postgres?host={folder}")
+            yield url.replace("+psycopg", "")
+        finally:
+            run("pg_ctl", "-m", "immediate", "-w", "stop")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, monkeypatch):
+    monkeypatch.setenv("LOANS_URL", request.getfixturevalue(request.param))
+
+
+@pytest.fixture
+def snapshot(tmp_path):
+    def snapshot(query):
+        snapshot_query(Query(query=query, url_env="LOANS_URL"), tmp_path / "q.parquet")
+        return tmp_path / "q.parquet"
+
+    return snapshot
+
+
+def test_a_query_gives_the_frame_that_a_file_would(database, snapshot):
+    expected = pd.DataFrame(
+        {
+            "id": [1.0, 2, 3],
+            "rate": [3, 0.1, None],
+            "note": pd.Categorical(["NA", "50% :off", None]),
+            "day": pd.to_datetime([None, "2024-01-31", "2024-02-01"]).as_unit("us"),
+            "x": [None, 0.1 + 0.2, -1],
+        },
+        index=pd.RangeIndex(1, 4),
+    )
+    frame = read_table(snapshot("SELECT * FROM loans;"), TableOptions()).frame
+    pd.testing.assert_frame_equal(frame, expected, check_exact=True)
+
+
+def test_the_same_rows_give_the_same_bytes_in_any_order_and_batches(
+    database, snapshot, monkeypatch
+):
+    first = snapshot("SELECT * FROM loans ORDER BY id").read_bytes()
+    monkeypatch.setattr("modeldossier.data.query._BATCH_ROWS", 1)
+    assert snapshot("SELECT * FROM loans ORDER BY id DESC").read_bytes() == first
+    assert snapshot("SELECT * FROM loans WHERE id < 3").read_bytes() != first
+
+
+def test_colons_and_per_cent_signs_stay_text(database, snapshot):
+    path = snapshot("SELECT id % 5 AS n, '%s %% :a ?' AS t FROM loans WHERE note LIKE '50% :off'")
+    assert pd.read_parquet(path).to_numpy().tolist() == [[2, "%s %% :a ?"]]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "DELETE FROM loans RETURNING id",
+        "DROP TABLE loans",
+        "SELECT 1; COMMIT; DELETE FROM loans; COMMIT",
+        "WITH gone AS (DELETE FROM loans RETURNING id) SELECT * FROM gone",
+    ],
+)
+def test_a_query_cannot_change_the_database(database, snapshot, query):
+    with pytest.raises(InputError, match="refused"):
+        snapshot(query)
+    assert len(pd.read_parquet(snapshot("SELECT * FROM loans"))) == 3
+
+
+def test_a_bad_or_empty_query_says_why_and_writes_nothing(database, snapshot, tmp_path):
+    with pytest.raises(InputError, match=r"refused `data\.query`.*amuont"):
+        snapshot("SELECT amuont FROM loans")
+    with pytest.raises(InputError, match="no rows"):
+        snapshot("SELECT * FROM loans WHERE id > 9")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "query"),
+    [
+        (PASSWORD, f"{PASSWORD}-stale", "SELECT 1"),
+        ("postgresql://", "postgress://", "SELECT 1"),
+        ("postgresql://", "", "SELECT 1"),
+        ("", "", "SELECT current_user::text::integer"),
+    ],
+)
+def test_no_part_of_the_url_is_in_an_error(postgres, snapshot, monkeypatch, old, new, query):
+    monkeypatch.setenv("LOANS_URL", postgres.replace(old, new))
+    with pytest.raises(DossierError) as failure:
+        snapshot(query)
+    shown = "".join(traceback.format_exception(failure.value))
+    assert not any(part in shown for part in (PASSWORD, "analyst", postgres.rpartition("=")[2]))
+
+
+def test_an_unset_variable_and_a_mistyped_file_are_named(snapshot, monkeypatch, tmp_path):
+    monkeypatch.delenv("LOANS_URL", raising=False)
+    with pytest.raises(InputError, match="Set the environment variable LOANS_URL"):
+        snapshot("SELECT 1")
+    monkeypatch.setenv("LOANS_URL", f"sqlite:///{tmp_path / 'typo.db'}")
+    with pytest.raises(InputError, match="does not exist"):
+        snapshot("SELECT 1")
+    assert not list(tmp_path.iterdir())
