@@ -41,6 +41,7 @@ def said(table, code):
         ("\ufeff" + CLEAN.replace("\n", "\r\n"), None),
         (CLEAN.replace("\n", "\r"), None),
         (CLEAN.rstrip(), None),
+        (CLEAN.rstrip() + "\x1a", None),
         (CLEAN.replace(",", "\t"), None),
         (CLEAN.replace(",", " | "), None),
         (CLEAN.replace("ë", "e\u0308"), None),

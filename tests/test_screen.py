@@ -63,6 +63,7 @@ def test_real_predictors_with_distinct_or_sorted_values_are_kept(rng):
         "income": np.sort(rng.choice(10**6, N, replace=False)),
         "rank": rng.permutation(N),
         "dose": np.linspace(0, 1, N),
+        "age": ROWS,
         "year": 1601 + ROWS,
         "timestamp": 1_700_000_000 + rng.integers(0, 10**6, N),
         "paid": rng.permutation(N) * 3,

@@ -141,7 +141,8 @@ def _as_text(raw: pa.Array, name: str) -> pa.Array:
 
 def _cells(text: pa.Array) -> _Cells:
     encoded = text.fill_null("").dictionary_encode()
-    values = pc.utf8_trim_whitespace(pc.utf8_rtrim(encoded.dictionary, "\0"))
+    # Old exports pad with NUL, and end the file with Ctrl-Z.
+    values = pc.utf8_trim_whitespace(pc.utf8_rtrim(encoded.dictionary, "\0\x1a"))
     codes = encoded.indices.to_numpy()
     return _Cells(values, codes, np.bincount(codes, minlength=len(values)))
 

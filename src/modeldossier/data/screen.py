@@ -11,6 +11,9 @@ from modeldossier.disclosure import Disclosure, counted
 
 __all__ = ["likely_leaks", "not_predictors"]
 
+# A life table has one row per age, in order.
+_MEASURES = {"age", "dose", "score", "duration", "distance"}
+
 
 def not_predictors(frame: pd.DataFrame) -> dict[str, Disclosure]:
     """Say why each such column is left out. The index must be the rows' numbers in the table."""
@@ -70,7 +73,8 @@ def _of_numbers(name: str, values: np.ndarray, row_numbers: np.ndarray) -> tuple
     offsets = values - row_numbers
     # A short table of consecutive ages, or any table of consecutive years, is not numbering rows.
     counts_rows = offsets[0] in (0, -1) or (rows >= 100 and not 1000 < low < high < 2200)
-    if counts_rows and (offsets == offsets[0]).all():
+    measured = _MEASURES.intersection(name_words(name))
+    if counts_rows and not measured and (offsets == offsets[0]).all():
         return "row_number", f"it rises by one with each of the {rows:,} training rows' numbers"
     if _are_coded_dates(name, values):
         return _dates(len(np.unique(values)))
