@@ -1,0 +1,157 @@
+"""The real workflow, on a tiny analysis. Tests that change anything work in a copy of one run."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from runs import (
+    PLANTED_NAME,
+    PLANTED_NUMBER,
+    contents,
+    dossier,
+    finish,
+    stages,
+    start,
+    unpacked,
+    write_analysis,
+    write_config,
+    write_table,
+)
+
+import modeldossier
+from modeldossier.workflow.job import restrict
+from modeldossier.config.schema import Config
+from modeldossier.locations import ROOT
+
+pytestmark = pytest.mark.xdist_group("workflow")
+AWKWARD = """it's {a} "folder" $HOME é"""
+PASSWORD = "correct-horse-battery"
+SNAKEMAKE = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile", "--cores", "1"]
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("first") / AWKWARD
+    write_analysis(folder)
+    secret = {"DATABASE_URL": f"postgresql://me:{PASSWORD}@localhost/loans"}
+    return folder, dossier("run", "loans.yaml", "--cores", 2, cwd=folder, variables=secret)
+
+
+@pytest.fixture
+def again(first, tmp_path):
+    """A copy of the first run's folder, to run in again."""
+    return shutil.copytree(first[0], tmp_path / AWKWARD, symlinks=True)
+
+
+def run(folder, **options):
+    return dossier("run", "loans.yaml", cwd=folder, **options)
+
+
+def latest(folder):
+    return (folder / "results" / "latest").resolve()
+
+
+def test_a_run_shows_its_stages_then_the_findings_and_the_report(first):
+    folder, done = first
+    opened = modeldossier.open_dossier(latest(folder))
+    assert stages(done)[0] == "Reading and splitting the table"
+    assert len(stages(done)) == len(done.stderr.splitlines())
+    assert opened.tables["findings"]["text"][0] in done.stdout
+    assert done.stdout.endswith("Report: results/latest/report.html\n")
+    assert opened.id in (opened.path / "report.html").read_text()
+    assert sorted(path.name for path in folder.iterdir()) == ["loans.csv", "loans.yaml", "results"]
+
+
+def test_a_dossier_holds_no_row_value_password_path_or_pickle(first):
+    folder, _ = first
+    planted = [PLANTED_NUMBER, PLANTED_NAME, PASSWORD, folder.parent, f"{Path.home()}/", ROOT]
+    for name, data in unpacked(latest(folder)).items():
+        assert not data.startswith(b"\x80"), name
+        assert not [text for text in map(str, planted) if text.encode() in data], name
+
+
+def test_touching_the_table_runs_no_job(again):
+    (again / "loans.csv").touch()
+    assert stages(run(again)) == []
+
+
+def test_snakemake_itself_reads_the_config_as_the_command_does(again):
+    before = latest(again)
+    done = dossier("--configfile", "loans.yaml", command=SNAKEMAKE, cwd=again)
+    assert "Nothing to be done" in done.stderr
+    assert latest(again) == before
+
+
+def test_the_id_does_not_depend_on_the_folder_or_the_number_of_jobs(first, again):
+    (again / "results").rename(again / "elsewhere")
+    config = write_config(again / "other.yaml", out="elsewhere", stability={"jobs": 3})
+    assert modeldossier.run(config).id == latest(first[0]).name
+
+
+def test_report_settings_refit_nothing_and_latest_follows_the_config_back(again):
+    before, sealed = latest(again), contents(latest(again))
+    write_config(again / "loans.yaml", report={"formats": ["html"], "title": "Another title"})
+    assert len(stages(run(again))) == 2
+    assert "Another title" in (latest(again) / "report.html").read_text()
+    write_config(again / "loans.yaml")
+    run(again)
+    assert (latest(again), contents(before)) == (before, sealed)
+
+
+def test_new_data_with_an_old_date_is_recomputed_once_by_two_runs_at_once(again):
+    before = latest(again)
+    write_table(again / "loans.csv", seed=1, rows=200)
+    os.utime(again / "loans.csv", (0, 0))
+    both = [start("run", "loans.yaml", cwd=again) for _ in range(2)]
+    waited, worked = sorted(map(finish, both), key=stages)
+    assert "Waiting for another run" in waited.stderr
+    assert (stages(waited), waited.stdout) == ([], worked.stdout)
+    assert len(modeldossier.open_dossier(latest(again)).tables["split"]) == 200
+    assert len(modeldossier.open_dossier(before).tables["split"]) == 240
+
+
+def test_a_replay_on_one_core_in_another_folder_is_identical_after_the_source_is_gone(again):
+    (again / "loans.csv").write_text("overwritten")
+    later = {"SOURCE_DATE_EPOCH": "1800000000"}
+    done = dossier("verify", latest(again), "--replay", "--cores", 1, variables=later)
+    assert "Replay: identical. All" in done.stdout
+
+
+def test_a_replay_of_a_lone_dossier_asks_for_the_table(first, tmp_path):
+    copy = shutil.copytree(latest(first[0]), tmp_path / "copy")
+    assert "'loans.csv' with --data" in dossier("verify", copy, "--replay", expect=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"data": "absent.csv"}, "absent.csv"),
+        ({"target": "defalt"}, "default"),
+        ({"forest": {"tress": 50}}, "trees"),
+        ({"data": "one class.csv"}, "default"),
+        ({"data": "{few}.csv"}, "rows"),
+    ],
+)
+def test_bad_input_is_a_line_or_two_and_leaves_earlier_results_whole(again, change, named):
+    before = contents(again / "results" / "history"), latest(again)
+    table = pd.read_csv(again / "loans.csv")
+    table.assign(default="yes").to_csv(again / "one class.csv", index=False)
+    table.head(6).to_csv(again / "{few}.csv", index=False)
+    write_config(again / "loans.yaml", **change)
+    done = run(again, expect=2)
+    message = done.stderr.splitlines()[len(stages(done)) :]
+    assert 1 <= len(message) <= 2
+    assert named in " ".join(message)
+    assert (contents(again / "results" / "history"), latest(again)) == before
+
+
+def test_a_job_can_read_only_the_settings_that_its_rule_declares():
+    config = Config(data="a.csv", target="y", seed=7, glm={"folds": 4}, forest={"trees": 20})
+    seen = restrict(config, ["seed", "glm.folds", "forest"])
+    assert (seen.seed, seen.glm.folds, seen.forest) == (7, 4, config.forest)
+    assert not hasattr(seen, "report")
+    assert not hasattr(seen.glm, "alpha")
+    assert config.glm.alpha == 1
