@@ -23,7 +23,7 @@ local function exhibit(div)
     return writer.figure(div.attributes.picture, alt, numbered("Figure", first))
   end
   local caption = #div.content > 1 and numbered("Table", first) or nil
-  return writer.table(tables.parse(last.text, div.classes), caption)
+  return writer.table(tables.parse(last.text, div.classes, div.attributes), caption)
 end
 
 local function decode_inline(str)

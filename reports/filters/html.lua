@@ -19,7 +19,7 @@ local function row(cells, tag, align)
     local text = tag == "th" and "<span>" .. xml(cell.text) .. "</span>" or xml(cell.text)
     parts[column] = opening .. text .. "</" .. tag .. ">"
   end
-  return "<tr>" .. table.concat(parts) .. "</tr>"
+  return (cells.continues and '<tr class="continues">' or "<tr>") .. table.concat(parts) .. "</tr>"
 end
 
 function html.table(t, caption)

@@ -19,7 +19,7 @@ tables.styles = {
 }
 
 -- In characters: a line of the page, a cell's padding, and the longest word kept whole.
-local LINE, PADDING, WORD = 124, 3, 20
+local LINE, PADDING, WORD = 118, 3, 20
 
 local function cells(line)
   local row = {}
@@ -34,13 +34,19 @@ local function cells(line)
 end
 
 local function length(text)
-  return pandoc.layout.real_length(text)
+  local _, wide = text:gsub("[A-Zmw_%%]", "")
+  return pandoc.layout.real_length(text) + 0.3 * wide
 end
 
 local function longest_word(text)
   local longest = 0
   for word in text:gmatch("[^ ]+") do longest = math.max(longest, length(word)) end
   return math.min(longest, WORD)
+end
+
+-- Text that follows a column of numbers would crowd it.
+function tables.indented(t, column)
+  return t.align[column] == "left" and t.align[column - 1] == "right"
 end
 
 -- Each column gets at least its longest word and at most its longest cell. Between the two, width
@@ -59,7 +65,8 @@ local function widths(t)
     if high <= WORD + 4 then low = math.max(low, high - 1) end -- a number and its interval
     if t.grid and column > 1 then low, high = 3, 3 end
     if t.form and column > 1 then high = 24 end
-    least[column], most[column] = low + PADDING, math.max(low, high) + PADDING
+    local padding = PADDING + (tables.indented(t, column) and 2 or 0)
+    least[column], most[column] = low + padding, math.max(low, high) + padding
   end
   local shares, total = {}, 0
   for step = 0, 400 do
@@ -74,8 +81,9 @@ local function widths(t)
   return shares
 end
 
--- Classes: `grid` turns the headings upright, and `form` leaves room to write in each row.
-function tables.parse(source, classes)
+-- The class `grid` turns the headings upright, and `form` leaves room to write in each row.
+-- The attribute `widths` fixes the columns, in percent.
+function tables.parse(source, classes, attributes)
   local t = { rows = {}, align = {}, grid = classes:includes("grid"), form = classes:includes("form") }
   for line in source:gmatch("|[^\n]*") do t.rows[#t.rows + 1] = cells(line) end
   local header, rule = table.remove(t.rows, 1), table.remove(t.rows, 1)
@@ -83,7 +91,10 @@ function tables.parse(source, classes)
     t.align[column] = cell.text:match("^:.*:$") and "center" or cell.text:match(":$") and "right" or "left"
     if header[column].text ~= "" then t.header = header end
   end
-  t.widths = widths(t)
+  t.widths = attributes.widths and {} or widths(t)
+  for percent in (attributes.widths or ""):gmatch("%d+") do table.insert(t.widths, percent / 100) end
+  -- A row with an empty first cell continues the one above, with no rule between them.
+  for _, row in ipairs(t.rows) do row.continues = row[1].text == "" end
   -- A short table stays on one page.
   local size = 0
   for _, row in ipairs(t.rows) do

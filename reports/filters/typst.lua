@@ -36,7 +36,9 @@ end
 function typst.table(t, caption)
   local widths, rows = {}, {}
   for column, width in ipairs(t.widths) do widths[column] = ("%.4ffr"):format(width) end
-  for index, cells in ipairs(t.rows) do rows[index] = row(cells) end
+  for index, cells in ipairs(t.rows) do
+    rows[index] = (cells.continues and "table.hline(stroke: none), " or "") .. row(cells)
+  end
   local opening = ("exhibit-table((%s,), (%s,), (%s), (\n%s\n), ranks: %s, form: %s, short: %s)"):format(
     table.concat(widths, ", "),
     table.concat(t.align, ", "),

@@ -2,21 +2,27 @@
 -- reference document.
 
 local xml = require("./tokens").xml
-local styles = require("./tables").styles
+local tables = require("./tables")
 local word = { blocks = {} }
 
 local PAGE = 9638 -- twentieths of a point between the margins
+local RULE = '<w:%s w:val="single" w:sz="4" w:space="0" w:color="CBD2D9"/>'
+-- Word joins tables that touch, and leaves no space around one.
+local GAP = '<w:p><w:pPr>%s<w:spacing w:before="0" w:after="0" w:line="90" w:lineRule="exact"/></w:pPr></w:p>'
+
 local function raw(text) return pandoc.RawBlock("openxml", text) end
 
 local function styled(name, blocks) return pandoc.Div(blocks, { ["custom-style"] = name }) end
 
 function word.text(text) return pandoc.Str(text) end
 
-local function cell_xml(t, cell, column, heading, keep)
-  local style = heading and { fill = "F0F4F8", bold = true } or styles[cell.style] or {}
+local function cell_xml(t, cells, column, heading, keep)
+  local cell = cells[column]
+  local style = heading and { fill = "F0F4F8", bold = true } or tables.styles[cell.style] or {}
   local upright = heading and t.grid and column > 1
   return table.concat({
     ('<w:tc><w:tcPr><w:tcW w:w="%d" w:type="pct"/>'):format(math.floor(5000 * t.widths[column])),
+    cells.continues and "" or "<w:tcBorders>" .. RULE:format("top") .. "</w:tcBorders>",
     style.fill and ('<w:shd w:val="clear" w:color="auto" w:fill="%s"/>'):format(style.fill) or "",
     upright and '<w:tcMar><w:left w:w="0" w:type="dxa"/><w:right w:w="0" w:type="dxa"/></w:tcMar>' or "",
     upright and '<w:textDirection w:val="btLr"/><w:vAlign w:val="center"/>' or "",
@@ -24,6 +30,7 @@ local function cell_xml(t, cell, column, heading, keep)
     "</w:tcPr><w:p><w:pPr>",
     keep and "<w:keepNext/>" or "",
     '<w:spacing w:before="20" w:after="20" w:line="240" w:lineRule="auto"/>',
+    tables.indented(t, column) and '<w:ind w:left="160"/>' or "",
     ('<w:jc w:val="%s"/>'):format(upright and "left" or t.align[column]),
     '<w:rPr><w:sz w:val="17"/></w:rPr></w:pPr><w:r><w:rPr>',
     style.bold and "<w:b/>" or "",
@@ -39,17 +46,17 @@ local function row(t, cells, heading, keep)
     ('<w:tr><w:trPr><w:cantSplit/><w:trHeight w:val="%d"/>'):format(height),
     heading and "<w:tblHeader/></w:trPr>" or "</w:trPr>",
   }
-  for column, cell in ipairs(cells) do parts[#parts + 1] = cell_xml(t, cell, column, heading, keep) end
+  for column in ipairs(cells) do parts[#parts + 1] = cell_xml(t, cells, column, heading, keep) end
   return table.concat(parts) .. "</w:tr>"
 end
 
 function word.table(t, caption)
-  local parts = { '<w:tbl><w:tblPr><w:tblW w:w="5000" w:type="pct"/><w:tblBorders>' }
-  for _, side in ipairs({ "top", "bottom", "insideH" }) do
-    parts[#parts + 1] = ('<w:%s w:val="single" w:sz="4" w:space="0" w:color="CBD2D9"/>'):format(side)
-  end
-  parts[#parts + 1] = '</w:tblBorders><w:tblLayout w:type="fixed"/><w:tblCellMar>'
-    .. '<w:left w:w="70" w:type="dxa"/><w:right w:w="70" w:type="dxa"/></w:tblCellMar></w:tblPr><w:tblGrid>'
+  local parts = {
+    '<w:tbl><w:tblPr><w:tblW w:w="5000" w:type="pct"/>',
+    "<w:tblBorders>" .. RULE:format("bottom") .. '</w:tblBorders><w:tblLayout w:type="fixed"/>',
+    '<w:tblCellMar><w:left w:w="70" w:type="dxa"/><w:right w:w="70" w:type="dxa"/></w:tblCellMar>',
+    "</w:tblPr><w:tblGrid>",
+  }
   for _, width in ipairs(t.widths) do
     parts[#parts + 1] = ('<w:gridCol w:w="%d"/>'):format(math.floor(PAGE * width))
   end
@@ -57,10 +64,8 @@ function word.table(t, caption)
   for index, cells in ipairs(t.rows) do
     parts[#parts + 1] = row(t, cells, false, t.short and index < #t.rows)
   end
-  -- Word joins tables that touch, and leaves no space under one.
-  local gap = '<w:p><w:pPr><w:spacing w:before="0" w:after="0" w:line="100" w:lineRule="exact"/></w:pPr></w:p>'
-  local body = raw(table.concat(parts) .. "</w:tbl>" .. gap)
-  return caption and { styled("Table Caption", pandoc.Para(caption)), body } or body
+  local body = raw(table.concat(parts) .. "</w:tbl>" .. GAP:format(""))
+  return { caption and styled("Table Caption", pandoc.Para(caption)) or raw(GAP:format("<w:keepNext/>")), body }
 end
 
 function word.figure(name, alt, caption)

@@ -17,7 +17,7 @@
   text(fill: color, weight: if bold { "semibold" } else { "regular" }, body),
 )
 
-#let caption(body) = text(size: 0.92em, fill: muted, {
+#let caption(body) = text(size: 0.9em, fill: muted, {
   show strong: set text(fill: ink)
   body
 })
@@ -33,15 +33,16 @@
   }
   block(breakable: not short, above: 1.2em, below: 1.3em, {
     for words in title.pos() { block(sticky: true, below: 0.7em, caption(words)) }
-    set text(size: 0.9em, hyphenate: false)
-    set par(leading: 0.5em)
+    set text(size: 0.88em, hyphenate: false)
+    set par(leading: 0.55em)
     set table.cell(breakable: false)
     table(
       columns: widths,
       align: aligns,
       inset: (x, y) => (
         x: if ranks and x > 0 { 0.1em } else { 0.5em },
-        y: if form and y > 0 { 0.85em } else { 0.47em },
+        ..if x > 0 and aligns.slice(x - 1, x + 1) == (right, left) { (left: 1.5em) },
+        y: if form and y > 0 { 0.85em } else { 0.52em },
       ),
       stroke: (x: none, y: 0.4pt + rule),
       ..if header != () { (table.header(..header.enumerate().map(heading)),) },
@@ -66,7 +67,7 @@
   layout(page => {
     let sized(size) = block(width: page.width, text(size: size, body))
     let fits(size) = measure(sized(size)).height <= page.height
-    let size = (9.5pt, 9pt, 8.5pt, 8pt, 7.5pt).find(fits)
+    let size = (10pt, 9.5pt, 9pt, 8.5pt, 8pt, 7.5pt).find(fits)
     sized(if size == none { 7pt } else { size })
   })
   pagebreak(weak: true)
@@ -75,7 +76,7 @@
 }
 
 #set document(title: [$title$])
-#set text(font: ("Source Sans Pro", "DejaVu Sans"), size: 9.5pt, fill: ink, lang: "en")
+#set text(font: ("Source Sans Pro", "DejaVu Sans"), size: 10pt, fill: ink, lang: "en")
 #set par(leading: 0.6em, spacing: 1em)
 #set list(spacing: 0.75em)
 #set strong(delta: 200)

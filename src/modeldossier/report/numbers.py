@@ -15,7 +15,7 @@ def _decimals(size: float, digits: int) -> int:
 
 
 def fixed(value: float, decimals: int) -> str:
-    return f"{value:,.{decimals}f}".replace("-", "−") if _known(value) else ABSENT
+    return f"{value:z,.{decimals}f}".replace("-", "−") if _known(value) else ABSENT
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -59,23 +59,27 @@ def ratio(value: float) -> str:
     return number(value)
 
 
-def p_value(value: float) -> str:
-    if not _known(value):
-        return ABSENT
-    return "<0.001" if value < 0.001 else f"{value:.3f}"
-
-
-def estimate(value: float, low: float, high: float) -> str:
-    """Write "0.83 (0.81 to 0.85)", all three with the decimals of the largest."""
+def estimate(value: float, low: float, high: float, decimals: int | None = None) -> str:
+    """Write "0.83 (0.81 to 0.85)", by default with the decimals that the largest needs."""
     if not all(_known(part) and math.isfinite(part) for part in (value, low, high)):
-        return number(value)
-    size = max(abs(value), abs(low), abs(high))
-    if not 1e-4 <= size < 1e10:
-        return f"{number(value)} ({number(low)} to {number(high)})"
-    decimals = _decimals(size, 3)
-    if high > low:  # a narrow interval must not be rounded to a point
-        decimals = max(decimals, min(_decimals(high - low, 1), decimals + 3))
-    return f"{fixed(value, decimals)} ({fixed(low, decimals)} to {fixed(high, decimals)})"
+        return number(value) if decimals is None else fixed(value, decimals)
+    if decimals is None:
+        size = max(abs(value), abs(low), abs(high))
+        if not 1e-4 <= size < 1e10:
+            return _bracketed(number(value), number(low), number(high))
+        decimals = _decimals(size, 3)
+        if high > low:  # a narrow interval must not be rounded to a point
+            decimals = max(decimals, min(_decimals(high - low, 1), decimals + 3))
+    return _bracketed(*(fixed(part, decimals) for part in (value, low, high)))
+
+
+def share_estimate(value: float, low: float, high: float) -> str:
+    parts = (value, low, high)
+    return _bracketed(*(fixed(100 * p, 1) + "%" if _known(p) else ABSENT for p in parts))
+
+
+def _bracketed(value: str, low: str, high: str) -> str:
+    return value if low == high else f"{value} ({low} to {high})"
 
 
 def rank_range(rank: float, low: float, high: float) -> str:

@@ -1,9 +1,11 @@
 """The tables, as templates and figures read them: selected and sorted, never computed."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 from typing import Any
 
 import pandas as pd
@@ -20,6 +22,11 @@ class Ranking:
 
     about: Row
     predictors: dict[str, Row]
+
+    @cached_property
+    def ties(self) -> Counter[float]:
+        """How many predictors hold each rank."""
+        return Counter(row["rank"] for row in self.predictors.values())
 
     @property
     def has_ranges(self) -> bool:
@@ -93,22 +100,52 @@ class Results:
         return {}
 
     @cached_property
+    def headline(self) -> list[dict[str, Row]]:
+        """The three rankings on page one."""
+        keys = [
+            ("coefficient_standardized", "glm"),
+            ("permutation", "glm"),
+            ("permutation", "forest"),
+        ]
+        return [self.ranks(*key) for key in keys]
+
+    @cached_property
     def leaders(self) -> list[str]:
-        """The order to list predictors in: by verdict, else by their better permutation rank."""
-        permuted = [self.ranks("permutation", model) for model in ("glm", "forest")]
+        """The order to list predictors in: by their best rank in the headline rankings."""
 
-        def best(predictor: str) -> list[float]:
-            ranks = [rows.get(predictor, {}).get("rank") or float("inf") for rows in permuted]
-            return [min(ranks), *ranks]
+        def ranks(predictor: str) -> list[float]:
+            rows = [ranking.get(predictor, {}) for ranking in self.headline]
+            # A tie among zeros can have a good rank.
+            return sorted(row["rank"] if (row.get("value") or 0) > 0 else inf for row in rows)
 
-        judged = [row["predictor"] for row in self.rows("verdicts")]
-        return list(dict.fromkeys([*judged, *sorted(self.predictors, key=best)]))
+        return sorted(self.predictors, key=ranks)
 
     def leading(self, rows: Iterable[Row]) -> list[Row]:
         """The rows that name a predictor, the leaders' first."""
         place = {predictor: index for index, predictor in enumerate(self.leaders)}
         named = (row for row in rows if row["predictor"] in place)
         return sorted(named, key=lambda row: place[row["predictor"]])
+
+    def main_terms(self, rows: Sequence[Row], most: int) -> list[Row]:
+        """All the rows if they fit, else those of the leaders' three largest terms each."""
+        if len(rows) > most:
+            effects = self.select("effects", predictor=self.leaders[:most], is_reference=False)
+            by_size = effects.sort_values("per_sd", key=abs, ascending=False, kind="stable")
+            largest = by_size.drop_duplicates(["predictor", "level"]).groupby("predictor").head(3)
+            kept = set(zip(largest["predictor"], largest["level"], strict=True))
+            rows = [row for row in rows if (row["predictor"], row["level"]) in kept]
+        return self.leading(rows)[:most]
+
+    def main_levels(self, predictor: str, most: int) -> list[Row]:
+        """The effects of a factor's reference and of its commonest levels, in the table's order."""
+        trained = self.keyed("levels", "level", predictor=predictor, sample="train")
+        effects = self.rows("effects", predictor=predictor)
+
+        def standing(row: Row) -> tuple[bool, int]:
+            return row["is_reference"], trained.get(row["level"], {}).get("rows", 0)
+
+        kept = sorted(effects, key=standing, reverse=True)[:most]
+        return [row for row in effects if row in kept]
 
     def disclosures(self, **where: object) -> list[list[Row]]:
         """Disclosures of one code and severity together, in the table's order."""

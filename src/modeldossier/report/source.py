@@ -17,13 +17,14 @@ _FILTERS = (
     numbers.estimate,
     numbers.fixed,
     numbers.number,
-    numbers.p_value,
     numbers.percent,
     numbers.rank_range,
     numbers.ratio,
+    numbers.share_estimate,
     numbers.signed,
     text.opening,
     text.paragraphs,
+    text.sentence,
     text.shorten,
 )
 

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from matplotlib import rc_context, rcParamsDefault
+from matplotlib import style
 
 from modeldossier.report.figures.theme import STYLE
 from modeldossier.report.results import Results
@@ -19,8 +19,7 @@ _FONTS = "'Source Sans Pro', 'Source Sans 3', 'Segoe UI', Helvetica, Arial, 'Dej
 def draw_figures(results: Results, wanted: Mapping[str, Mapping[str, Any]], folder: Path) -> None:
     """`wanted` maps "module.function" in this package to that function's arguments."""
     # A user's matplotlibrc must not change a dossier's bytes.
-    style = {key: value for key, value in rcParamsDefault.items() if key != "backend"} | STYLE
-    with rc_context(style), warnings.catch_warnings():
+    with style.context(["default", STYLE]), warnings.catch_warnings():
         # matplotlib only places the text. Whatever shows the SVG finds the glyphs.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         for address, arguments in wanted.items():

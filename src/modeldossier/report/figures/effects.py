@@ -19,19 +19,21 @@ from modeldossier.report.figures.theme import (
 from modeldossier.report.results import MODELS, Results
 from modeldossier.report.text import shorten
 
-_LEVELS, _LEVEL_LETTERS = 10, 18
+_LEVEL_LETTERS = 22
 
 
 def curves(results: Results, predictors: list[str], classes: list[str]) -> Figure:
     factors = [p for p in predictors if results.predictors[p]["kind"] == "factor"]
-    levels = results.select("curves", predictor=factors)["level"].unique()
-    room = max(0.7, 0.15 + inches(shorten(level, _LEVEL_LETTERS) for level in levels))
+    levels = results.select("curves", predictor=factors, **{"class": classes[0]})
+    height = max([1.25, *(0.11 * levels["predictor"].value_counts())])
+    room = max(0.6, 0.15 + inches(shorten(level, _LEVEL_LETTERS) for level in levels["level"]))
+    across = 3 if room < 0.8 and len(predictors) != 4 else 2
     legend = 0.2 if len(classes) < 3 else 0.35
     figure, axes = panels(
-        len(predictors), 2, 1.3, left=room, gap=room + 0.1, above=0.25, below=0.35, legend=legend
+        len(predictors), across, height, left=room, gap=room, above=0.25, below=0.35, legend=legend
     )
     for panel, predictor in zip(axes, predictors, strict=True):
-        panel.set_title(results.name(predictor, most=30))
+        panel.set_title(results.name(predictor, most=56 // across))
         for index, name in enumerate(classes):
             curve = results.select("curves", predictor=predictor, **{"class": name})
             for model in MODEL_LINES:
@@ -41,7 +43,7 @@ def curves(results: Results, predictors: list[str], classes: list[str]) -> Figur
                 else:
                     panel.plot(curve["x"], curve[model], **{**style, "marker": ""})
         if predictor not in factors:
-            panel.set_xlabel(shorten(results.predictors[predictor]["unit"] or "", 36))
+            panel.set_xlabel(shorten(results.predictors[predictor]["unit"] or "", 72 // across))
     lines = [(MODELS[model], _style(model, None)) for model in MODEL_LINES]
     if results.classes:
         lines = [(MODELS[m], {**_style(m, 0), "color": MUTED}) for m in MODEL_LINES]
@@ -61,9 +63,6 @@ def _style(model: str, index: int | None) -> dict[str, Any]:
 def _levels(
     panel: Axes, curve: pd.DataFrame, model: str, style: dict[str, Any], *, named: bool
 ) -> None:
-    shown = curve.head(_LEVELS)
-    panel.plot(shown[model], range(len(shown)), **{**style, "linestyle": ""})
+    panel.plot(curve[model], range(len(curve)), **{**style, "linestyle": ""})
     if named:
-        name_rows(panel, [shorten(level, _LEVEL_LETTERS) for level in shown["level"]])
-        if len(curve) > len(shown):
-            panel.set_xlabel(f"The first {len(shown)} of {len(curve)} levels")
+        name_rows(panel, [shorten(level, _LEVEL_LETTERS) for level in curve["level"]])

@@ -19,6 +19,8 @@ def calibration(results: Results, classes: list[str]) -> Figure:
     figure, axes = panels(
         2 * len(classes), across, 1.7 if len(classes) == 1 else 1.25, gap=0.6, legend=0.15
     )
+    # An outcome with no natural zero has no ratio to its average.
+    relative = results.select("calibration")["lift"].notna().any()
     for name, agreement, lift in zip(classes, axes, axes[len(classes) :], strict=False):
         for model, style in MODEL_LINES.items():
             bins = results.select("calibration", model=model, **{"class": name})
@@ -26,14 +28,15 @@ def calibration(results: Results, classes: list[str]) -> Figure:
                 bins["predicted"], bins["low"], bins["high"], color=style["color"], lw=0.6
             )
             agreement.plot(bins["predicted"], bins["actual"], **{**style, "linestyle": ""})
-            lift.plot(bins["bin"], bins["lift"], **style)
+            lift.plot(bins["bin"], bins["lift" if relative else "actual"], **style)
         ends = results.select("calibration", **{"class": name})["predicted"].agg(["min", "max"])
         agreement.plot(ends, ends, color=FAINT, zorder=0)
-        lift.axhline(1, color=FAINT, zorder=0)
+        if relative:
+            lift.axhline(1, color=FAINT, zorder=0)
         number_axis(lift.xaxis, 10 if across == 2 else 5, integer=True)
         suffix = f": {shorten(name, 60 // across - 5)}" if results.classes else ""
         agreement.set_title(suffix[2:] or "Calibration")
-        lift.set_title("Lift" + suffix)
+        lift.set_title(("Lift" if relative else "Mean outcome by bin") + suffix)
         agreement.set_xlabel("Mean prediction")
         lift.set_xlabel("Bin of prediction")
     axes[0].set_ylabel("Mean outcome")

@@ -66,11 +66,12 @@ def inches(labels: Iterable[str]) -> float:
 
 
 def _tick(value: float, _: object) -> str:
-    return f"{round(value, 15):,.10g}".replace("-", "−")
+    comma = "," if abs(value) >= 10_000 else ""  # none in a year
+    return f"{round(value, 15):z{comma}.10g}".replace("-", "−")
 
 
 def number_axis(axis: Any, most: int = 4, integer: bool = False) -> None:
-    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10], integer=integer))
+    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10], integer=integer))
     axis.set_major_formatter(FuncFormatter(_tick))
 
 
