@@ -38,7 +38,7 @@ def figure(value: float, digits: int = 3) -> str:
 def percent(share: float) -> str:
     """Whole per cents, except where that would hide a small share or claim all of it."""
     points = 100 * share
-    return f"{figure(points, 2) if abs(points) < 99.5 else f'{points:.1f}'.removesuffix('.0')}%"
+    return f"{figure(points, 4 if 99.5 <= points < 100 else 2)}%"
 
 
 def counted(count: int, noun: str) -> str:

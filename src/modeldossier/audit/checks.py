@@ -83,7 +83,10 @@ def _internal_equals_prescaled(study: Study, fits: GlmFits, matrix: np.ndarray) 
     gap = linear_predictor(matrix, fits.variants["internal"].glm.original - fits.record.original)
     if study.family.link == "softmax":
         gap -= gap.mean(axis=1, keepdims=True)
-    detail = "Scaling inside the fit and scaling beforehand give one linear predictor on the training rows."
+    detail = (
+        "Scaling inside the fit and scaling beforehand give one linear predictor on the training "
+        "rows."
+    )
     return Check(name, np.abs(gap).max() / _eta_unit(study), 1e-5, detail)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from modeldossier.config.schema import Config
 from modeldossier.data.coding import Recipe
 from modeldossier.data.study import Study
-from modeldossier.disclosure import Disclosure, counted, figure, listed, percent
+from modeldossier.disclosure import Disclosure, Severity, counted, figure, listed, percent
 from modeldossier.importance.coefficients import coefficient_rankings
 from modeldossier.models.glm import GlmFits
 
@@ -16,12 +16,15 @@ FEWEST_TO_NAME = 3
 
 
 def coding_disclosures(study: Study) -> Iterator[Disclosure]:
+    missing = []
     for j, recipe in enumerate(study.coding.recipes):
         train, test = study.train.values[:, j], study.test.values[:, j]
         if recipe.reference is not None:
             yield from _factor(recipe, train, test, j in study.references, study.min_level_rows)
         if np.isnan(train).any() or np.isnan(test).any():
-            yield _missing(recipe, int(np.isnan(train).sum()), int(np.isnan(test).sum()))
+            counts = int(np.isnan(train).sum()), int(np.isnan(test).sum())
+            missing.append((sum(counts), _missing(recipe, *counts, len(train) + len(test))))
+    yield from (note for _, note in sorted(missing, key=lambda pair: -pair[0]))
 
 
 def _factor(
@@ -58,13 +61,14 @@ def _factor(
         yield Disclosure("pooled_levels", "coding", "caution", text, (name,))
     if unseen := np.flatnonzero((seen == 0) & (held > 0)).tolist():
         text = (
-            f"{name} has {counted(len(unseen), 'level')} that no training row has, scored as {pool}. "
-            f"That affects {counted(int(held[unseen].sum()), 'test row')}{named(unseen, held)}."
+            f"{name} has {counted(len(unseen), 'level')} that no training row has, scored as "
+            f"{pool}. That affects "
+            f"{counted(int(held[unseen].sum()), 'test row')}{named(unseen, held)}."
         )
         yield Disclosure("unseen_levels", "coding", "caution", text, (name,))
 
 
-def _missing(recipe: Recipe, train: int, test: int) -> Disclosure:
+def _missing(recipe: Recipe, train: int, test: int, rows: int) -> Disclosure:
     name = recipe.predictor.name
     if recipe.reference is not None:
         term = (recipe.reference, *recipe.terms)[recipe.slot(np.array([np.nan]))[0]]
@@ -77,16 +81,19 @@ def _missing(recipe: Recipe, train: int, test: int) -> Disclosure:
         flagged = recipe.terms[-1].kind == "missing"
         how = f"get the training mean, {figure(recipe.fill)}, and "
         how += "an indicator" if flagged else "are too few in training for an indicator"
-    text = f"{name} is missing in {train:,} training and {counted(test, 'test row')}. These {how}."
-    return Disclosure("missing_values", "coding", "caution", text, (name,))
+    where = f"{counted(train, 'training row')} and {counted(test, 'test row')}"
+    text = f"{name} is missing in {where}. These {how}."
+    severity: Severity = "caution" if train + test >= rows / 100 else "note"
+    return Disclosure("missing_values", "coding", severity, text, (name,))
 
 
 def scaling_disclosures(study: Study, fits: GlmFits) -> Iterator[Disclosure]:
     coding, weighted = study.coding, "weighted " * bool(np.ptp(study.train.weights))
     text = (
-        f"Each term's {weighted}mean and SD were learned on the {len(study.train):,} training rows "
-        f"alone, with divisor n as in glmnet, and applied unchanged to the {len(study.test):,} test "
-        "rows. Coefficients were then transformed back to original units."
+        f"Each term's {weighted}mean and SD were learned on the {len(study.train):,} training "
+        "rows alone, with divisor n as in glmnet, and applied unchanged to the "
+        f"{len(study.test):,} test rows. Coefficients were then transformed back to original "
+        "units."
     )
     yield Disclosure("scaling_rows", "scaling", "note", text)
     if indicators := int(coding.is_indicator.sum()):
@@ -102,9 +109,9 @@ def scaling_disclosures(study: Study, fits: GlmFits) -> Iterator[Disclosure]:
         )
         yield Disclosure("indicator_scaling", "scaling", "note", text)
         text = (
-            "A level's coefficient is a contrast with its reference. Re-expressing it against another "
-            "level keeps the predictions. Refitting under another reference does not, because the "
-            "penalty acts on the contrasts."
+            "A level's coefficient is a contrast with its reference. Re-expressing it against "
+            "another level keeps the predictions. Refitting under another reference does not, "
+            "because the penalty acts on the contrasts."
         )
         if any(recipe.reference for recipe in coding.recipes):
             yield Disclosure("reference_dependence", "coding", "note", text)
@@ -123,8 +130,9 @@ def scaling_disclosures(study: Study, fits: GlmFits) -> Iterator[Disclosure]:
     unscaled, record = fits.variants["raw"].glm.selected, fits.record.selected
     if differs := tuple(study.names[j] for j in np.flatnonzero(unscaled != record)):
         text = (
-            f"Fitted in own units without scaling, glmnet selects {counted(int(unscaled.sum()), 'predictor')}, "
-            f"against {record.sum():,} in the model of record. They differ on {listed(differs, 6)}."
+            "Fitted in own units without scaling, glmnet selects "
+            f"{counted(int(unscaled.sum()), 'predictor')}, against {record.sum():,} in the model "
+            f"of record. They differ on {listed(differs, 6)}."
         )
         yield Disclosure("raw_selection", "scaling", "caution", text, differs[:50])
 
@@ -191,12 +199,15 @@ def split_disclosures(study: Study, config: Config) -> Iterator[Disclosure]:
     yield Disclosure("split", "data", "note", text)
     if config.split.group and (both := len(np.intersect1d(train.cluster, test.cluster))):
         text = (
-            f"{counted(both, 'value')} of {config.split.group} have rows on both sides of the split, "
-            "so held-out performance describes known groups as well as new ones."
+            f"{counted(both, 'value')} of {config.split.group} have rows on both sides of the "
+            "split, so held-out performance describes known groups as well as new ones."
         )
         yield Disclosure("groups_overlap", "data", "caution", text)
     if (folds := int(study.folds.max()) + 1) < config.glm.folds and not config.glm.fold_column:
-        text = f"There are too few independent units for {config.glm.folds} folds, so {folds} were used."
+        text = (
+            f"There are too few independent units for {config.glm.folds} folds, so {folds} were "
+            "used."
+        )
         yield Disclosure("fewer_folds", "model", "caution", text)
     if excluded := config.exclude:
         text = f"The config excludes {counted(len(excluded), 'column')}: {listed(excluded)}."
@@ -205,8 +216,8 @@ def split_disclosures(study: Study, config: Config) -> Iterator[Disclosure]:
         effective = train.weights.sum() ** 2 / (train.weights**2).sum()
         text = (
             f"{config.weights} gives relative weights, in every fit, loss and metric. The "
-            f"{len(train):,} training rows carry as much information as {effective:,.0f} equal ones, "
-            "if they vary alike."
+            f"{len(train):,} training rows carry as much information as {effective:,.0f} equal "
+            "ones, if they vary alike."
         )
         yield Disclosure("weights", "data", "note", text)
     if config.exposure:
@@ -214,7 +225,7 @@ def split_disclosures(study: Study, config: Config) -> Iterator[Disclosure]:
         if study.family.name == "tweedie":
             how = "The GLM fits the outcome per unit of it, weighted by it"
         text = (
-            f"{config.exposure} is the exposure, {figure(train.exposure.sum())} in training. {how}, "
-            "and the forest predicts a rate, weighted by it."
+            f"{config.exposure} is the exposure, {figure(train.exposure.sum())} in training. "
+            f"{how}, and the forest predicts a rate, weighted by it."
         )
         yield Disclosure("exposure", "data", "note", text)

@@ -69,7 +69,10 @@ def _units(evidence: Evidence, j: int, a: Key, b: Key) -> str:
             "Its raw coefficient is a contrast between levels, whatever their size, and is ranked "
             "against others' slopes per unit."
         )
-    return f"Its raw coefficient is per unit, and its SD is {figure(coding.sd[coding.spans[j]][0])} units."
+    return (
+        f"Its raw coefficient is per unit, and its SD is {figure(coding.sd[coding.spans[j]][0])} "
+        "units."
+    )
 
 
 def _cardinality(evidence: Evidence, j: int, a: Key, b: Key) -> str:
@@ -96,8 +99,8 @@ def _shape(evidence: Evidence, j: int, a: Key, b: Key) -> str:
         return ""
     return (
         f"Shuffling it costs the forest {figure(forest.value[j], 2)} and the GLM "
-        f"{figure(glm.value[j], 2)}, and the forest's gain is its own. That points to a curve or an "
-        "interaction that the GLM can't fit."
+        f"{figure(glm.value[j], 2)}, and the forest's gain is its own. That points to a curve or "
+        "an interaction that the GLM can't fit."
     )
 
 
@@ -117,17 +120,16 @@ def _correlation(evidence: Evidence, j: int, a: Key, b: Key) -> str:
 
 
 def _noise(evidence: Evidence, j: int, a: Key, b: Key) -> str:
-    spans = []
-    for key in (a, b):
-        rank, known = evidence.rankings[key].ranks[j], evidence.ranges.get(key)
+    first, second = evidence.rankings[a], evidence.rankings[b]
+    spans, stated = [], []
+    for ranking in (first, second):
+        known, rank = evidence.ranges.get(ranking.key), ranking.ranks[j]
         spans.append((known.low[j], known.high[j]) if known else (rank, rank))
-    low, high = max(low for low, _ in spans), min(high for _, high in spans)
-    if low > high or (a not in evidence.ranges and b not in evidence.ranges):
+        if known:
+            stated.append(f"{known.low[j]} to {known.high[j]} by {_title(ranking)}")
+    if max(low for low, _ in spans) > min(high for _, high in spans) or _fourfold(first, second)[j]:
         return ""
-    widest = max(spans, key=lambda span: span[1] - span[0])
-    return (
-        f"Resampling alone moves it that far: its 90% range is {widest[0]:.0f} to {widest[1]:.0f}."
-    )
+    return f"That is within sampling error: its 90% rank range is {listed(stated)}."
 
 
 Cause = Callable[[Evidence, int, Key, Key], str]
@@ -156,12 +158,16 @@ def _far_apart(a: Ranking, b: Ranking) -> np.ndarray:
     better, worse = places.min(axis=0), places.max(axis=0)
     material = sizes[places.argmin(axis=0), np.arange(count)] >= MATERIAL
     far = (worse - better >= np.clip(count / 4, 2, 5)) & (worse >= 1.5 * better) & material
-    if a.estimate is not None and b.estimate is not None:
-        # On one scale of loss, a fourfold gap counts even where there are few ranks to move by.
-        values, lows = np.array([a.values, b.values]), np.array([a.estimate.low, b.estimate.low])
-        top = values.max(axis=0)
-        far |= (top > 4 * values.min(axis=0)) & (top > 0.1 * top.max()) & (lows.max(axis=0) > 0)
-    return far & (better <= LEADING)
+    return (far | _fourfold(a, b)) & (better <= LEADING)
+
+
+def _fourfold(a: Ranking, b: Ranking) -> np.ndarray:
+    """On one measure, a clear fourfold gap counts even where there are few ranks to move by."""
+    if a.measure != b.measure or a.estimate is None or b.estimate is None:
+        return np.zeros(len(a.values), dtype=bool)
+    top, bottom = np.maximum(a.values, b.values), np.minimum(a.values, b.values)
+    apart = (a.estimate.low > b.estimate.high) | (b.estimate.low > a.estimate.high)
+    return apart & (top > 4 * bottom) & (top > 0.1 * top.max())
 
 
 def _title(ranking: Ranking) -> str:
@@ -184,7 +190,7 @@ def disagreements_table(evidence: Evidence) -> pd.DataFrame:
             cause, why = next((pair for pair in found if pair[1]), fallback)
             name, rank_a, rank_b = first.names[j], int(first.ranks[j]), int(second.ranks[j])
             values = ["", ""]
-            if first.estimate is not None and second.estimate is not None and cause != "shape":
+            if first.measure == second.measure and cause != "shape":
                 values = [f" ({figure(ranking.values[j], 2)})" for ranking in (first, second)]
             text = (
                 f"{name} ranks {rank_a} by {_title(first)}{values[0]} and {rank_b} by "

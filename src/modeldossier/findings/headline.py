@@ -16,7 +16,12 @@ _TITLES = {
     GLM: "GLM permutation",
     FOREST: "forest permutation",
 }
-MOST_LEADERS = 6
+MOST_LEADERS = 8
+
+
+def reading_order(rankings: Mapping[Key, Ranking]) -> np.ndarray:
+    """An order in which to list predictors. It is no measure, so no number is given for it."""
+    return np.argsort(np.sum([rankings[key].ranks for key in _TITLES], axis=0), kind="stable")
 
 
 def performance_sentence(performance: pd.DataFrame, rows: int) -> str:
@@ -57,17 +62,17 @@ def leaders_sentence(
         places = "; ".join(f"{name} by {listed(titles)}" for name, titles in firsts.items())
         return f"In this one sample, first place goes to {places}."
     could_lead = np.any([ranges[key].low == 1 for key in keys], axis=0)
-    order = np.argsort(np.sum([rankings[key].ranks for key in keys], axis=0), kind="stable")
-    leaders = [names[j] for j in order if could_lead[j]]
+    leaders = [names[j] for j in reading_order(rankings) if could_lead[j]]
     if len(leaders) == 1:
         return f"{leaders[0]} ranks first by {measures}, and stays first under resampling."
-    if len(leaders) > MOST_LEADERS or len(leaders) == len(names):
+    if len(leaders) > min(MOST_LEADERS, max(len(names) / 2, 3)) or len(leaders) == len(names):
+        how_many = "any" if len(leaders) == len(names) else f"{len(leaders):,}"
         return (
-            f"No leader is established: {len(leaders):,} of the {len(names):,} predictors could rank "
+            f"No leader is established: {how_many} of the {len(names):,} predictors could rank "
             "first, depending on the sample and the measure."
         )
     return (
-        f"{listed(sorted(leaders, key=list(names).index))} lead, and their order is not determined: each could "
+        f"{listed(leaders)} lead, and their order is not determined: each could "
         f"rank first by {measures.replace(' and ', ' or ')}, within sampling error."
     )
 
@@ -85,19 +90,15 @@ def verdicts_sentence(verdicts: pd.DataFrame, too_little: str, offered: bool) ->
         )
     parts = ["none is shown to add predictive value of its own"]
     if supported:
-        adds = (
-            "adds predictive value of its"
-            if len(supported) == 1
-            else "add predictive value of their"
-        )
-        parts = [f"{len(supported):,} {adds} own ({listed(supported, 5)})"]
+        verb, whose = ("adds", "its") if len(supported) == 1 else ("add", "their")
+        parts = [
+            f"{len(supported):,} {verb} predictive value of {whose} own ({listed(supported, 5)})"
+        ]
     if shared:
-        belong = (
-            "belongs to a correlated group that does"
-            if len(shared) == 1
-            else ("belong to correlated groups that do")
+        verb = "belongs" if len(shared) == 1 else "belong"
+        parts.append(
+            f"{len(shared):,} {verb} to a correlated group that does ({listed(shared, 4)})"
         )
-        parts.append(f"{len(shared):,} {belong} ({listed(shared, 4)})")
     if rest:
         parts.append(f"for {rest:,} the evidence is unstable or absent")
     lead = "Of" if offered else "By cross-fitting on the larger training sample, of"
@@ -106,9 +107,12 @@ def verdicts_sentence(verdicts: pd.DataFrame, too_little: str, offered: bool) ->
 
 def sensitivity_sentence(sensitivity: pd.DataFrame) -> str:
     worst = sensitivity.sort_values(["share_moved", "largest_move"], kind="stable").iloc[-1]
-    detail, moves = worst["text"].split(". The refit")[0].split(": ", 1)
-    tried = f"Of {counted(len(sensitivity), 'other modelling choice')} tried"
-    return f"{tried}, the one that matters most is {detail[0].lower()}{detail[1:]}: {moves}."
+    moves = worst["text"].removeprefix(worst["detail"]).split(". ")[0]
+    choice = worst["detail"][0].lower() + worst["detail"][1:]
+    if len(sensitivity) == 1:
+        return f"One other modelling choice was tried, {choice}{moves}."
+    tried = f"Of {len(sensitivity)} other modelling choices tried"
+    return f"{tried}, the one that moves most predictions is {choice}{moves}."
 
 
 def leak_sentence(disclosures: Sequence[Disclosure]) -> str:

@@ -31,7 +31,8 @@ def glm_disclosures(study: Study, fits: GlmFits) -> Iterator[Disclosure]:
         if name != "internal" and variant.cv.lambda_min == variant.cv.path.lambdas[-1]:
             text = (
                 f"For the {name} variant, lambda.min is the last value on glmnet's path, "
-                f"{figure(variant.cv.lambda_min)}. A lighter penalty might predict as well or better."
+                f"{figure(variant.cv.lambda_min)}. A lighter penalty might predict as well or "
+                "better."
             )
             yield Disclosure("path_end", "model", "note" if name == "raw" else "caution", text)
     if not record.selected.any():
@@ -73,17 +74,24 @@ def forest_disclosures(
 ) -> Iterator[Disclosure]:
     chosen = "" if config.forest.min_leaf else ", a size chosen on the training rows"
     text = (
-        f"The forest has {len(forest.trees):,} trees, tries {counted(forest.candidates, 'predictor')} "
-        f"at each split, and keeps at least {counted(forest.min_leaf, 'row')} in a leaf{chosen}. It sees "
-        "the same pooled levels as the GLM, and each tree orders them by the outcome in its own rows."
+        f"The forest has {len(forest.trees):,} trees, tries "
+        f"{counted(forest.candidates, 'predictor')} at each split, and keeps at least "
+        f"{counted(forest.min_leaf, 'row')} in a leaf{chosen}. It sees the same pooled levels as "
+        "the GLM, and each tree orders them by the outcome in its own rows."
     )
     yield Disclosure("forest", "model", "note", text)
     if forest.rows_per_tree < len(study.train):
-        text = f"Each tree draws about {forest.rows_per_tree:,} of the {len(study.train):,} training rows."
+        text = (
+            f"Each tree draws about {forest.rows_per_tree:,} of the {len(study.train):,} training "
+            "rows."
+        )
         yield Disclosure("forest_rows", "model", "note", text)
     if study.family.has_classes:
         floored = ((rates < PROBABILITY_FLOOR) | (rates > 1 - PROBABILITY_FLOOR)).any(axis=1)
-        how = f"In its deviance only, the forest's probabilities are kept {PROBABILITY_FLOOR} from 0 and 1"
+        how = (
+            f"In its deviance only, the forest's probabilities are kept {PROBABILITY_FLOOR} from "
+            "0 and 1"
+        )
     else:
         floored = forest.floored(rates) != rates
         how = f"The forest's predicted rates are floored at {percent(FLOOR)} of the training mean"
@@ -108,8 +116,8 @@ def performance_disclosures(study: Study, performance: pd.DataFrame) -> Iterator
     for model, row in explained.drop(index="null", errors="ignore").iterrows():
         if not better[model]:
             text = (
-                f"The {MODEL_NAMES[model]} is not shown to be better than the mean: on the test rows "
-                f"it explains {percent(row['value'])} of the deviance (95% interval "
+                f"The {MODEL_NAMES[model]} is not shown to be better than the mean: on the test "
+                f"rows it explains {percent(row['value'])} of the deviance (95% interval "
                 f"{percent(row['low'])} to {percent(row['high'])}). Its rankings may be noise."
             )
             severity = "serious" if model == "glm" else "caution"
@@ -132,8 +140,9 @@ def performance_disclosures(study: Study, performance: pd.DataFrame) -> Iterator
         sizes = labels.value_counts()
         if len(small := sizes[sizes < FEWEST_SUBGROUP_ROWS]):
             text = (
-                f"Performance is not given for {counted(len(small), 'value')} of {column} with under "
-                f"{FEWEST_SUBGROUP_ROWS} test rows ({counted(int(small.sum()), 'row')} in all)."
+                f"Performance is not given for {counted(len(small), 'value')} of {column} with "
+                f"under {FEWEST_SUBGROUP_ROWS} test rows ({counted(int(small.sum()), 'row')} in "
+                "all)."
             )
             yield Disclosure("small_subgroups", "data", "note", text)
 
@@ -161,13 +170,16 @@ def importance_disclosures(
         names = tuple(study.names[j] for j in inflated[:50])
         yield Disclosure("impurity_inflated", "importance", "caution", text, names)
     if (shuffled := len(importance.shuffled_rows)) < len(study.test):
-        text = f"Permutation importance uses a random {shuffled:,} of the {len(study.test):,} test rows."
+        text = (
+            f"Permutation importance uses a random {shuffled:,} of the {len(study.test):,} test "
+            "rows."
+        )
         yield Disclosure("permutation_rows", "importance", "note", text)
     if importance.own_value and importance.own_value.rows < len(study.train):
         text = (
-            "Resampling, drop-column importance, corrected impurity and the verdicts use a random "
-            f"{importance.own_value.rows:,} of the {len(study.train):,} training rows. Weak effects "
-            "that all rows would show can be missed."
+            "Resampling, drop-column importance, corrected impurity and the verdicts use a "
+            f"random {importance.own_value.rows:,} of the {len(study.train):,} training rows. "
+            "Weak effects that all rows would show can be missed."
         )
         yield Disclosure("evidence_rows", "importance", "caution", text)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from modeldossier.config.schema import Config
-from modeldossier.data.split import at_most, random_share
+from modeldossier.data.split import random_share
 from modeldossier.data.study import Study
 from modeldossier.findings.stability import HalfSample
 from modeldossier.importance.coefficients import STANDARDIZED, standardized_sizes
@@ -16,10 +16,9 @@ from modeldossier.models.growing import regrow
 from modeldossier.parallel import thread_map
 from modeldossier.seeds import stream
 
-# A small forest, few shuffles and few rows all add noise, which only widens the rank ranges.
+# A small forest and few shuffles add noise, which only widens the rank ranges.
 TREE_SHARE, FEWEST_TREES = 1 / 25, 10
 REPEATS = 2
-SHUFFLED_ROWS = 4000
 
 
 def resample(
@@ -35,7 +34,7 @@ def resample(
             rows.cluster, rows.stratum, 0.5, stream(config.seed, "pair", number // 2)
         )
         inside, rng = pair ^ bool(number % 2), stream(config.seed, "half_sample", number)
-        half, other = rows.take(inside), at_most(rows.take(~inside), SHUFFLED_ROWS, rng)
+        half, other = rows.take(inside), rows.take(~inside)
         coding = study.recode(half)
         glm = refit(record, coding, half, fits.options, record.strength)
         values = {(STANDARDIZED.name, "glm"): standardized_sizes(glm, half)}

@@ -79,9 +79,10 @@ def _compare(study: Study, record: Glm, glm: Glm, detail: str) -> tuple[object, 
         if mask.any()
     ]
     text = (
-        f"{detail}: {percent(share)} of test predictions move by more than {unit}, and the largest "
-        f"move is {largest}. The refit {', and '.join(changes) or 'selects the same predictors'}. "
-        f"The rank by standardized coefficient changes for {counted(int((shift > 0).sum()), 'predictor')}."
+        f"{detail}: {percent(share)} of test predictions move by more than {unit}, and the "
+        f"largest move is {largest}. The refit "
+        f"{', and '.join(changes) or 'selects the same predictors'}. The rank by standardized "
+        f"coefficient changes for {counted(int((shift > 0).sum()), 'predictor')}."
     )
     counts = (glm.selected.sum(), entered.sum(), left.sum(), (shift > 0).sum(), shift.max())
     loss = float(np.average(family.loss(test.y, after), weights=test.weights))

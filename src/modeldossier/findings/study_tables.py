@@ -84,6 +84,7 @@ def summary_table(study: Study, forest: Forest, config: Config, **more: object) 
         "loss": family.loss_metric,
         "ratio": family.ratio + against,
         "evidence": config.evidence,
+        "menard_r2": config.glm.menard_r2 if family.link == "logit" else None,
         "seed": config.seed,
     } | more
     text = ["" if fact is None else str(fact) for fact in facts.values()]

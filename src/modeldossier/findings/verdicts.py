@@ -55,11 +55,8 @@ def too_little_data(study: Study) -> str:
         noun = "training row" if units == len(train) else "training group"
         return f"{counted(units, noun)}, where {FEWEST_UNITS} are needed"
     sizes = np.bincount(train.stratum)
-    if study.family.takes_exposure:
-        events = sizes[1]
-    else:
-        # With several classes, the two largest can be told apart whatever the others' sizes.
-        events = np.sort(sizes)[-2:][0]
+    # With several classes, the two largest can be told apart whatever the others' sizes.
+    events = sizes[1] if study.family.takes_exposure else np.sort(sizes)[-2:][0]
     if events < FEWEST_EVENTS:
         return f"{counted(int(events), 'training event')}, where {FEWEST_EVENTS} are needed"
     return ""

@@ -7,8 +7,9 @@ import numpy as np
 from modeldossier.data.sample import Sample
 from modeldossier.data.split import random_folds
 from modeldossier.data.study import Study
+from modeldossier.families import Family
 from modeldossier.importance.measure import Measure, Ranking, not_computed
-from modeldossier.importance.own_value import dispersion, one_sided_p
+from modeldossier.importance.own_value import dispersion, one_sided_p, row_variance
 from modeldossier.importance.permutation import singly
 from modeldossier.intervals import Estimate, weighted_mean
 from modeldossier.models.glm import GlmFits, prescaled_matrix, starting_point
@@ -47,7 +48,7 @@ def drop_column(
         reason = f"the model has {active:,} nonzero coefficients, and the limit is {MOST_ACTIVE:,}"
         return DropColumn([not_computed(DROP_COLUMN, "glm", reason)], np.full(len(sets), np.nan))
     folds = random_folds(sample, FOLDS, stream(seed, "drop_column"))
-    rise, pull, variance = np.zeros((3, len(sample), len(sets)))
+    rise, pull, information = np.zeros((3, len(sample), len(sets)))
     predicted = np.empty(sample.y.shape)
 
     def cross_fit(fold: int) -> None:
@@ -62,20 +63,19 @@ def drop_column(
                 own = refits.own_part(dropped)
                 rise[rows, index] = family.loss(held.y, without) - loss
                 pull[rows, index] = (family.score(held.y, without) * own).sum(axis=1)
-                if family.link == "softmax":
-                    own -= (own * without).sum(axis=1, keepdims=True)
-                information = (
-                    without if family.link == "softmax" else family.curvature(without, without)
-                )
-                variance[rows, index] = (own**2 * information).sum(axis=1)
+                information[rows, index] = _information(family, own, without)
 
     thread_map(cross_fit, range(folds.max() + 1), threads)
     gain, score = (weighted_mean(a, sample.weights, sample.cluster) for a in (rise, pull))
-    p = one_sided_p(score, variance * dispersion(family, sample, predicted), sample)
+    variance = row_variance(score, information * dispersion(family, sample, predicted), sample)
+    # Noise adds about 1 to a set's chi-squared for each of its coefficients.
+    signal = np.average(information, axis=0, weights=sample.weights) ** 2 * (1 - 1 / FOLDS)
+    sizes = [len(recipe.terms) * max(sample.y.shape[1] - 1, 1) for recipe in study.coding.recipes]
+    noise = variance * [sum(sizes[j] for j in members) for members in sets]
+    p = one_sided_p(score, variance, noise / np.maximum(np.maximum(signal, noise), 1e-300))
     parts = [(study.names, slice(count), False)]
-    parts += [([group.name for group in study.groups], slice(count, None), True)] * bool(
-        study.groups
-    )
+    if study.groups:
+        parts.append(([group.name for group in study.groups], slice(count, None), True))
     rankings = []
     for names, part, of_groups in parts:
         estimate = Estimate(gain.value[part], gain.se[part], gain.df)
@@ -83,15 +83,19 @@ def drop_column(
     return DropColumn(rankings, np.where(gain.value > 0, p, 1.0))
 
 
+def _information(family: Family, direction: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """Each row's Fisher information along a direction of the linear predictor."""
+    if family.link == "softmax":
+        return (direction**2 * mean).sum(axis=1) - (direction * mean).sum(axis=1) ** 2
+    return (direction**2 * family.curvature(mean, mean)).sum(axis=1)
+
+
 class _Refits:
     """One fold's model at the penalty of record, with its coding relearned, and its refits."""
 
     def __init__(self, study: Study, fits: GlmFits, rows: Sample, held: Sample) -> None:
-        self.family, self.coding, self.offset = (
-            study.family,
-            study.recode(rows),
-            held.offset[:, None],
-        )
+        self.family, self.coding = study.family, study.recode(rows)
+        self.offset = held.offset[:, None]
         matrix = prescaled_matrix(self.coding, fits.options, rows)
         objective = Objective.of(study.family, matrix, rows)
         self.held = self.coding.scaled(held.values)

@@ -22,18 +22,26 @@ def dispersion(family: Family, sample: Sample, predicted: np.ndarray) -> float:
     return float(np.average(pearson[:, 0], weights=sample.weights))
 
 
-def one_sided_p(gain: Estimate, null_variance: np.ndarray, sample: Sample) -> np.ndarray:
-    """For a weighted mean over rows that were each predicted from the other rows.
+def row_variance(gain: Estimate, null_variance: np.ndarray, sample: Sample) -> np.ndarray:
+    """The variance of a weighted mean gain, if its rows were independent.
 
     `null_variance` is (rows, sets): each row's variance if the set had no effect. It is a floor,
     because a few rows with no event show a small, steady gain and almost no spread.
-
-    The variance is then doubled. With no effect, the gain is a sum over pairs of rows, one fitted
-    and one predicted. Each pair occurs twice, which a spread over rows counts only once.
     """
-    weights = sample.weights / sample.weights.sum()
-    floor = np.sqrt(weights @ null_variance / len(sample))
-    return Estimate(gain.value, np.sqrt(2) * np.maximum(gain.se, floor), gain.df).p_above_zero
+    floor = np.average(null_variance, axis=0, weights=sample.weights) / len(sample)
+    return np.maximum(gain.se**2, floor)
+
+
+def one_sided_p(
+    gain: Estimate, variance: np.ndarray, fitted_noise: np.ndarray | float
+) -> np.ndarray:
+    """For a gain on rows that were each predicted from the other rows.
+
+    The part of the fit that is noise gives a sum over pairs of rows, one fitted and one predicted.
+    Each pair occurs twice, and a spread over rows counts it once. So the share `fitted_noise` of
+    the variance is added again.
+    """
+    return Estimate(gain.value, np.sqrt(variance * (1 + fitted_noise)), gain.df).p_above_zero
 
 
 def out_of_bag_test(
@@ -60,5 +68,7 @@ def out_of_bag_test(
 
     found = replaced(forest, Replacement(sample, sets, donors.index, rows), rises, threads)
     variance *= dispersion(family, sample, predicted)
-    p = one_sided_p(mean_rise(found, donors, sample), variance, sample)
+    gain = mean_rise(found, donors, sample)
+    # A forest has no count of parameters, so all of its fit is taken to be noise.
+    p = one_sided_p(gain, row_variance(gain, variance, sample), 1.0)
     return np.where(variance.any(axis=0) & (donors.unexplained >= LEAST_UNEXPLAINED), p, 1.0)

@@ -73,6 +73,7 @@ def _gini(sample: Sample, rate: np.ndarray) -> Estimate | None:
         if np.ptp(y):
             y = y - y.mean()
             achieved, perfect = (_concordance(y, s, sample.rate_weights) for s in (score, y))
+            achieved *= np.ptp(score) > 1e-13 * np.abs(score).max()
             values.append(achieved.sum() / perfect.sum())
             influences.append(2 * (achieved - values[-1] * perfect) / perfect.sum())
     if not values:
