@@ -148,6 +148,15 @@ def test_bad_input_is_a_line_or_two_and_leaves_earlier_results_whole(again, chan
     assert (contents(again / "results" / "history"), latest(again)) == before
 
 
+@pytest.mark.parametrize("own", ["private/work/notes.txt", "latest/notes.txt"])
+def test_a_folder_of_the_users_own_is_never_taken_over(tmp_path, own):
+    (tmp_path / own).parent.mkdir(parents=True)
+    (tmp_path / own).write_text("mine")
+    with pytest.raises(modeldossier.InputError, match="--out"):
+        modeldossier.run(write_analysis(tmp_path), out=tmp_path)
+    assert (tmp_path / own).read_text() == "mine"
+
+
 def test_a_job_can_read_only_the_settings_that_its_rule_declares():
     config = Config(data="a.csv", target="y", seed=7, glm={"folds": 4}, forest={"trees": 20})
     seen = restrict(config, ["seed", "glm.folds", "forest"])

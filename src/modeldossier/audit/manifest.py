@@ -12,6 +12,9 @@ from modeldossier.errors import DossierError, InputError
 FORMAT = 1
 MANIFEST = "manifest.json"
 SIGNATURES = "signatures"
+_REQUIRED = {"id": str, "created": str, "config_sha256": str, "code_sha256": str} | dict.fromkeys(
+    ("data", "attachments", "environment", "files"), dict
+)
 _DESCRIPTIVE = ("format", "id", "created", "command", "files", "checksum")
 
 
@@ -52,7 +55,7 @@ def read_manifest(dossier: Path) -> dict[str, Any]:
     try:
         manifest = json.loads(path.read_bytes())
         newer = manifest["format"] > FORMAT
-        whole = newer or (manifest["format"] >= 1 and isinstance(manifest["files"], dict))
+        whole = newer or all(isinstance(manifest[key], kind) for key, kind in _REQUIRED.items())
     except (ValueError, KeyError, TypeError):
         whole = False
     if not whole:

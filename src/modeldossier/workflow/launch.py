@@ -99,6 +99,11 @@ def _follow(lines: Iterable[str], log: Path, progress: Callable[[str], None]) ->
 def _unexplained(plan: Plan, status: int, *, logged: bool) -> DossierError:
     if shutil.disk_usage(plan.private).free < 2**20:
         return DossierError(f"The disk of {plan.private.parent} is full. Free some, and run again.")
+    if logged and b"SIGKILL" in (plan.private / LOG).read_bytes():
+        return DossierError(
+            "A step was killed, which most often means that memory ran out. "
+            "Run again, with fewer --cores or more memory."
+        )
     where = f"See {plan.private / LOG}" if logged else "Snakemake's output is above."
     kind = InputError if status == InputError.exit_code else DossierError
     return kind(f"The run stopped before its end; earlier results are unchanged. {where}")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from modeldossier.errors import InputError
+from modeldossier.workflow.plan import PLAN_FILE
 
 
 def lock_run(out: Path) -> IO[str]:
@@ -18,6 +19,10 @@ def lock_run(out: Path) -> IO[str]:
         raise InputError(
             f"Cannot write to the output folder {out}: {error.strerror}. Choose another with --out."
         ) from None
+    # A run deletes files in private/, so that must not be a folder of the user's own.
+    names = {path.name for path in private.iterdir()}
+    if names and not names & {"run.lock", PLAN_FILE}:
+        raise InputError(f"{private} holds other files. Choose another output folder with --out.")
     lock = _wait_for(private / "run.lock")
     # A killed Snakemake leaves its jobs running.
     _wait_for(private / "jobs.lock").close()

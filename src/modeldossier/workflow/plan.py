@@ -164,4 +164,4 @@ def read_plan(private: Path) -> Plan:
 
 
 def output_folder(config: Config, out: Path | None = None) -> Path:
-    return (out or config.out or Path("results")).absolute()
+    return (out or config.out or Path("results")).expanduser().absolute()
