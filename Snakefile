@@ -16,6 +16,7 @@ settings = PLAN.settings_file
 include: "rules/data.smk"
 include: "rules/fit.smk"
 include: "rules/measure.smk"
+include: "rules/fit_rules.smk"
 include: "rules/conclude.smk"
 include: "rules/report.smk"
 include: "rules/seal.smk"

@@ -1,6 +1,7 @@
 FULL_EVIDENCE = {
     "halves": expand(rules.resample_models.output.halves, job=range(CONFIG.stability.jobs)),
     "sensitivity": rules.vary_choices.output.sensitivity,
+    **RULE_EVIDENCE,
 }
 
 

@@ -4,6 +4,7 @@ from modeldossier.workflow.job import job, load
 from modeldossier.audit.checks import run_checks
 from modeldossier.audit.files import write_json
 from modeldossier.findings.conclusions import Results, conclude
+from modeldossier.importance.rule_results import rule_results
 from modeldossier.models.refit_script import refit_script
 from modeldossier.models.scoring import describe_model
 from modeldossier.tables import write_tables
@@ -15,6 +16,7 @@ with job(snakemake) as config:
     if config.evidence == "full":
         halves = [half for path in given.halves for half in load(path)]
         extra = [Results(tables={"sensitivity": load(given.sensitivity)})]
+        extra += [Results(*rule_results(load(given.rule_fits), study, config.rules))]
     models = (study, fits, load(given.forest), importance)
     tables = conclude(*models, config, halves=halves, extra=extra, threads=snakemake.threads)
     model = describe_model(fits.record, study.classes, config)

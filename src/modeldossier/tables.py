@@ -9,7 +9,7 @@ import pandas as pd
 # These columns hold names or prose, even where a value looks like a number or like "NA".
 TEXT_COLUMNS = frozenset(
     {"predictor", "predictors", "other", "level", "class", "group", "subgroup", "reference"}
-    | {"label", "unit", "rationale", "text", "reason", "fact", "detail"}
+    | {"label", "unit", "rationale", "text", "reason", "fact", "detail", "variable"}
 )
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
