@@ -4,6 +4,7 @@ from modeldossier.workflow.job import job, load
 from modeldossier.audit.checks import run_checks
 from modeldossier.audit.files import write_json
 from modeldossier.findings.conclusions import Results, conclude
+from modeldossier.findings.drift_bins import bins_table
 from modeldossier.importance.rule_results import rule_results
 from modeldossier.models.refit_script import refit_script
 from modeldossier.models.scoring import describe_model
@@ -21,6 +22,7 @@ with job(snakemake) as config:
     tables = conclude(*models, config, halves=halves, extra=extra, threads=snakemake.threads)
     model = describe_model(fits.record, study.classes, config)
     tables["checks"] = run_checks(study, fits, importance, model, tables)
+    tables["bins"] = bins_table(model, load(given.binned))
     write_tables(tables, Path(output.tables))
     write_json(model, Path(output.model))
     Path(output.refit).write_text(refit_script(study, fits, config), encoding="utf-8")

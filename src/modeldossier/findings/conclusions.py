@@ -14,7 +14,6 @@ from modeldossier.findings import data_disclosures, headline, model_disclosures
 from modeldossier.findings.disagreements import (
     FOREST,
     GLM,
-    STANDARDIZED,
     Evidence,
     disagreements_table,
     distinct_values,
@@ -64,7 +63,7 @@ def conclude(
     extra: Sequence[Results] = (),
     threads: int = 1,
 ) -> dict[str, pd.DataFrame]:
-    """Under full evidence, `halves` are the resamples and `extra` includes the sensitivity table."""
+    """Under full evidence, `halves` are the resamples and `extra` has the sensitivity table."""
     require_names(config.predictors, study.columns, "predictors", "a column of the table")
     results = Results(list(importance.rankings), study_tables(study, config), [*study.disclosures])
     for more in extra:
@@ -94,8 +93,7 @@ def conclude(
         verdicts = verdicts_table(
             study, credit, importance.own_value, fits.record.selected, frequency
         )
-        # The order is for reading only. It is no measure, so no number is given for it.
-        places = np.sum([single[key].ranks for key in (STANDARDIZED, GLM, FOREST)], axis=0)
+        places = np.argsort(headline.reading_order(single))
         order = np.lexsort((places, verdicts["verdict"].map(ORDER.index)))
         leading = np.argsort(np.minimum(single[GLM].ranks, single[FOREST].ranks), kind="stable")
         evidence = Evidence(study, single, ranges, credit, distinct_values(forest.ranks))

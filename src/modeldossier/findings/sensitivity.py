@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from modeldossier.data.study import Study
-from modeldossier.disclosure import counted, figure, listed, percent
+from modeldossier.disclosure import figure, listed, percent
 from modeldossier.importance.coefficients import standardized_sizes
 from modeldossier.importance.measure import ranks
 from modeldossier.models.glm import Glm, GlmFits, refit, retuned_strength
@@ -79,10 +79,9 @@ def _compare(study: Study, record: Glm, glm: Glm, detail: str) -> tuple[object, 
         if mask.any()
     ]
     text = (
-        f"{detail}: {percent(share)} of test predictions move by more than {unit}, and the "
-        f"largest move is {largest}. The refit "
-        f"{', and '.join(changes) or 'selects the same predictors'}. The rank by standardized "
-        f"coefficient changes for {counted(int((shift > 0).sum()), 'predictor')}."
+        f"{detail}: {percent(share)} of test predictions move by more than {unit}, and the largest "
+        f"move is {largest}. The refit {', and '.join(changes) or 'selects the same predictors'}. "
+        f"Ranks by standardized coefficient that change: {(shift > 0).sum() or 'none'}."
     )
     counts = (glm.selected.sum(), entered.sum(), left.sum(), (shift > 0).sum(), shift.max())
     loss = float(np.average(family.loss(test.y, after), weights=test.weights))
