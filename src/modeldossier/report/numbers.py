@@ -75,7 +75,8 @@ def estimate(value: float, low: float, high: float, decimals: int | None = None)
 
 def share_estimate(value: float, low: float, high: float) -> str:
     parts = (value, low, high)
-    return _bracketed(*(fixed(100 * p, 1) + "%" if _known(p) else ABSENT for p in parts))
+    decimals = 2 if _known(value) and 0 < abs(value) < 0.01 else 1
+    return _bracketed(*(fixed(100 * p, decimals) + "%" if _known(p) else ABSENT for p in parts))
 
 
 def _bracketed(value: str, low: str, high: str) -> str:

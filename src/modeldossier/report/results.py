@@ -33,9 +33,15 @@ class Ranking:
         return any(row["rank_low"] is not None for row in self.predictors.values())
 
 
+def _term(row: Row) -> tuple[str, str]:
+    return row["predictor"], row["level"]
+
+
 def _records(table: pd.DataFrame) -> list[Row]:
     """An empty number is None, which a template can test."""
-    columns = {name: [None if v != v else v for v in table[name].tolist()] for name in table}
+    columns = {
+        name: [None if v is pd.NA or v != v else v for v in table[name].tolist()] for name in table
+    }
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
@@ -133,8 +139,10 @@ class Results:
             by_size = effects.sort_values("per_sd", key=abs, ascending=False, kind="stable")
             largest = by_size.drop_duplicates(["predictor", "level"]).groupby("predictor").head(3)
             kept = set(zip(largest["predictor"], largest["level"], strict=True))
-            rows = [row for row in rows if (row["predictor"], row["level"]) in kept]
-        return self.leading(rows)[:most]
+            rows = [row for row in rows if _term(row) in kept]
+        # Each term's classes together.
+        place = {term: index for index, term in enumerate(dict.fromkeys(map(_term, rows)))}
+        return self.leading(sorted(rows, key=lambda row: place[_term(row)]))[:most]
 
     def main_levels(self, predictor: str, most: int) -> list[Row]:
         """The effects of a factor's reference and of its commonest levels, in the table's order."""

@@ -32,7 +32,12 @@ def curves(results: Results, predictors: list[str], classes: list[str]) -> Figur
     figure, axes = panels(
         len(predictors), across, height, left=room, gap=room, above=0.25, below=0.35, legend=legend
     )
+    # One scale for all, or a slight effect would fill its panel as a large one does.
+    drawn = results.select("curves", predictor=predictors, **{"class": classes})[list(MODEL_LINES)]
+    low, high = drawn.min().min(), drawn.max().max()
+    margin = 0.06 * (high - low) or 0.5
     for panel, predictor in zip(axes, predictors, strict=True):
+        (panel.set_xlim if predictor in factors else panel.set_ylim)(low - margin, high + margin)
         panel.set_title(results.name(predictor, most=56 // across))
         for index, name in enumerate(classes):
             curve = results.select("curves", predictor=predictor, **{"class": name})

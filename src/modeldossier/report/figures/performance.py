@@ -5,7 +5,6 @@ from matplotlib.figure import Figure
 from modeldossier.report.figures.theme import (
     FAINT,
     MODEL_LINES,
-    number_axis,
     panels,
     top_legend,
 )
@@ -28,17 +27,19 @@ def calibration(results: Results, classes: list[str]) -> Figure:
                 bins["predicted"], bins["low"], bins["high"], color=style["color"], lw=0.6
             )
             agreement.plot(bins["predicted"], bins["actual"], **{**style, "linestyle": ""})
-            lift.plot(bins["bin"], bins["lift" if relative else "actual"], **style)
+            # Tied predictions make unequal bins, so each stands at its middle row.
+            middle = 100 * (bins["rows"].cumsum() - bins["rows"] / 2) / bins["rows"].sum()
+            lift.plot(middle, bins["lift" if relative else "actual"], **style)
         ends = results.select("calibration", **{"class": name})["predicted"].agg(["min", "max"])
         agreement.plot(ends, ends, color=FAINT, zorder=0)
         if relative:
             lift.axhline(1, color=FAINT, zorder=0)
-        number_axis(lift.xaxis, 10 if across == 2 else 5, integer=True)
+        lift.set_xlim(0, 100)
         suffix = f": {shorten(name, 60 // across - 5)}" if results.classes else ""
         agreement.set_title(suffix[2:] or "Calibration")
         lift.set_title(("Lift" if relative else "Mean outcome by bin") + suffix)
         agreement.set_xlabel("Mean prediction")
-        lift.set_xlabel("Bin of prediction")
+        lift.set_xlabel("Percentile of prediction")
     axes[0].set_ylabel("Mean outcome")
     top_legend(figure, [(MODELS[model], style) for model, style in MODEL_LINES.items()])
     return figure

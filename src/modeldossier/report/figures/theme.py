@@ -70,8 +70,8 @@ def _tick(value: float, _: object) -> str:
     return f"{round(value, 15):z{comma}.10g}".replace("-", "−")
 
 
-def number_axis(axis: Any, most: int = 4, integer: bool = False) -> None:
-    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10], integer=integer))
+def number_axis(axis: Any, most: int = 4) -> None:
+    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]))
     axis.set_major_formatter(FuncFormatter(_tick))
 
 
