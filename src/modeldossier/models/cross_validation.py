@@ -6,8 +6,9 @@ import numpy as np
 
 from modeldossier.data.sample import Sample
 from modeldossier.families import Family
+from modeldossier.models.descent import descend
 from modeldossier.models.objective import Penalty
-from modeldossier.models.path import Path, fit_path, glmnet_path, smallest_ratio
+from modeldossier.models.path import Path, fit_path, flat_path, nothing_varies, smallest_ratio
 from modeldossier.parallel import thread_map
 
 # cv.glmnet keeps held-out probabilities this far from 0 and 1.
@@ -110,24 +111,19 @@ def _gaussian_losses(
         return block @ block.T
 
     grams = thread_map(gram, held_out, threads)
-    total = np.sum(grams, axis=0)
-    overall_sd = np.sqrt(total.diagonal()[1:] / total[0, 0])
-    overall_sd[overall_sd == 0] = 1
 
     def fit_without(fold: int | None) -> Path:
-        sums, rows = total, len(sample)
-        if fold is not None:
-            sums, rows = total - grams[fold], rows - len(held_out[fold])
-        mean = sums[0, 1:] / sums[0, 0]
-        covariance = (sums[1:, 1:] / sums[0, 0] - np.outer(mean, mean)) / overall_sd
-        covariance /= overall_sd[:, None]
-        eigenvalues, vectors = np.linalg.eigh(covariance)
-        # The rows [F; -F] have mean zero and this covariance. A constant must be exactly so.
-        root = (vectors * np.sqrt(np.maximum(eigenvalues, 0) * (terms + 1))).T
-        root *= overall_sd * (covariance.diagonal() > 1e-13)
-        stand_in = np.vstack([root, -root])
+        # Summing the other folds keeps the digits that subtracting an outlier's fold would lose.
+        kept = [index for index in range(len(grams)) if index != fold]
+        sums = np.sum([grams[index] for index in kept], axis=0)
+        mean, squares = sums[0, 1:] / sums[0, 0], sums[1:, 1:] / sums[0, 0]
+        stand_in = _rows_with_covariance(squares - np.outer(mean, mean), squares.diagonal())
         x, y, ones = stand_in[:, :-1], stand_in[:, -1:], np.ones(len(stand_in))
-        path = glmnet_path(family, x, y, ones, 0 * ones, penalty, smallest_ratio(rows, terms))
+        if nothing_varies(x, y):
+            path = flat_path(np.zeros(1), terms)
+        else:
+            ratio = smallest_ratio(sum(len(held_out[index]) for index in kept), terms)
+            path = Path(*descend(family, x, y, ones, 0 * ones, penalty, ratio))
         mean += centre
         path.coefficients[:, 0, 0] = mean[-1] - path.coefficients[:, 1:, 0] @ mean[:-1]
         return path
@@ -139,3 +135,13 @@ def _gaussian_losses(
         error[:, 0] += error[:, 1:] @ centre
         losses.append(((error @ sums) * error).sum(axis=1) / sums[0, 0])
     return path, np.array(losses)
+
+
+def _rows_with_covariance(covariance: np.ndarray, mean_square: np.ndarray) -> np.ndarray:
+    """A few rows [F; -F], of mean zero. A variance that is only rounding error becomes zero."""
+    varies = covariance.diagonal() > 1e-13 * mean_square
+    sd = np.sqrt(np.where(varies, covariance.diagonal(), np.inf))
+    # Cholesky would fail on duplicate columns.
+    eigenvalues, vectors = np.linalg.eigh(covariance / sd / sd[:, None])
+    root = (vectors * np.sqrt(np.maximum(eigenvalues, 0) * len(sd))).T * np.where(varies, sd, 0)
+    return np.vstack([root, -root])

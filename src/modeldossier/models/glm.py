@@ -9,6 +9,7 @@ from modeldossier.data.coding import Coding
 from modeldossier.data.columns import require_names
 from modeldossier.data.sample import Sample
 from modeldossier.data.study import Study
+from modeldossier.disclosure import listed
 from modeldossier.errors import InputError
 from modeldossier.families import Family
 from modeldossier.models.cross_validation import CrossValidation, cross_validate
@@ -22,6 +23,7 @@ from modeldossier.models.objective import (
     to_scaled,
 )
 from modeldossier.models.path import Path
+from modeldossier.models.separation import solve_unpenalized
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ def prescaled_matrix(coding: Coding, options: GlmOptions, sample: Sample) -> np.
 
 def fit_variants(study: Study, options: GlmOptions, *, threads: int = 1) -> GlmFits:
     _check_options(study, options)
+    _refuse_separation(study, options)
     coding, train = study.coding, study.train
     plain = penalty_for(coding, options)
     own_units = np.ones_like(coding.sd)
@@ -170,7 +173,14 @@ def _solve(
     """From a start per SD, to the optimum in the units of the objective's own matrix."""
     solved = Newton(objective).solve(objective.bounds(penalty, strength), start, tolerance)
     if objective.family.link == "softmax":
-        solved[0] -= solved[0].mean()
+        # Adding a number to a term in every class changes no prediction. With an even number of
+        # classes it may not change a lasso's penalty either, and glmnet then centres on the median.
+        lasso = np.append(False, penalty.factor > 0)
+        solved[~lasso] -= solved[~lasso].mean(axis=1, keepdims=True)
+        if penalty.alpha == 1:
+            solved[lasso] -= np.median(solved[lasso], axis=1, keepdims=True)
+        elif strength == 0:
+            solved -= solved.mean(axis=1, keepdims=True)
     return back_transform(solved, objective.mean, objective.sd)
 
 
@@ -189,6 +199,30 @@ def _tune(
     cv = cross_validate(study.family, matrix, study.train, study.folds, penalty, threads=threads)
     steps = [_per_sd(step, coding, divisor) for step in cv.path.coefficients]
     return replace(cv, path=Path(cv.path.lambdas, np.array(steps)))
+
+
+def owners(coding: Coding, terms: np.ndarray) -> str:
+    """The predictors of the terms in a mask, as a phrase."""
+    return listed([coding.names[j] for j in np.unique(coding.owner[terms])])
+
+
+def _refuse_separation(study: Study, options: GlmOptions) -> None:
+    """Without a penalty on them, separating terms would get whatever size the solver stopped at."""
+    if study.family.link == "identity" or not (options.unpenalized or options.penalty == 0):
+        return
+    coding, train = study.coding, study.train
+    objective = Objective.of(study.family, coding.scaled(train.values), train)
+    bounds = objective.bounds(penalty_for(coding, options), float(options.penalty != 0))
+    key, mend = "`glm.unpenalized`", "Take it off that list, or merge its levels."
+    if options.penalty == 0:
+        key, mend = "`glm.penalty: 0`", "Use a penalty above zero."
+    if (result := solve_unpenalized(objective, bounds)) is None:
+        raise InputError(f"The fit does not converge under {key}. Remove that setting.")
+    if result[1].any():
+        raise InputError(
+            f"The outcome is separated on {owners(coding, result[1])}: some training rows are "
+            f"predicted perfectly, so under {key} a coefficient is infinite. {mend}"
+        )
 
 
 def _check_options(study: Study, options: GlmOptions) -> None:

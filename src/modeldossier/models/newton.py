@@ -15,6 +15,7 @@ TIGHT = 1e-11
 LOOSE = 1e-7
 """For refits of which only losses and ranks are kept."""
 _MOST_STEPS = 500
+_MOST_IDLE_STEPS = 20
 # Up to this many coefficients, one Hessian of them all is cheaper than following the active set.
 _SMALL = 400
 
@@ -26,13 +27,15 @@ class Newton:
         self.objective = objective
         self._terms = np.zeros(len(objective.null), dtype=bool)
         self._hessian = np.empty((0, 0))
+        # The loss is a difference of terms of this size, and carries their rounding error.
+        self._size = np.sum(objective.weights * objective.y ** (2 - objective.family.power))
 
     def solve(self, bounds: Bounds, start: np.ndarray, tolerance: float) -> np.ndarray:
         objective, goal = self.objective, tolerance * self.objective.spread
         linear = objective.family.link == "identity"
         point = np.where(np.where(start > 0, bounds.may_rise, bounds.may_fall), start, 0.0)
-        fitted = objective.fitted(point)
-        value, previous = self._value(bounds, point, fitted), np.inf
+        (fitted, value), previous = self._evaluate(bounds, point), np.inf
+        best, idle = np.inf, 0
         for _ in range(_MOST_STEPS):
             gradient = objective.gradient(fitted) + bounds.ridge * point
             violation = np.abs(_steepest(point, gradient, bounds))
@@ -52,21 +55,26 @@ class Newton:
                 self._hessian, gradient[terms].ravel(), point[terms].ravel(), part, inner
             )
             step[terms] = moved.reshape(-1, point.shape[1]) - point[terms]
+            noise = 1e-13 * (abs(value) + self._size)
             for halvings in range(60):
                 trial = point + step / 2**halvings
-                fitted = objective.fitted(trial)
-                trial_value = self._value(bounds, trial, fitted)
-                if linear or trial_value <= value * (1 + 1e-12):
+                fitted, trial_value = self._evaluate(bounds, trial)
+                if linear or trial_value <= value + noise:
                     break
+            idle = 0 if worst < 0.9 * best or trial_value < value - noise else idle + 1
+            if idle > _MOST_IDLE_STEPS:
+                break
+            best = min(best, worst)
             point, value = trial, trial_value
         raise DossierError(
-            f"A GLM fit did not converge in {_MOST_STEPS} steps. Look for extreme outliers, and "
+            "A GLM fit did not converge. Look for extreme outliers, for a penalty near zero, and "
             "for control variables that separate the outcome."
         )
 
-    def _value(self, bounds: Bounds, point: np.ndarray, fitted: np.ndarray) -> float:
+    def _evaluate(self, bounds: Bounds, point: np.ndarray) -> tuple[np.ndarray, float]:
+        fitted, loss = self.objective.evaluate(point)
         penalty = bounds.lasso * np.abs(point) + bounds.ridge * point**2 / 2
-        return self.objective.value(fitted) + float(penalty.sum())
+        return fitted, loss + float(penalty.sum())
 
 
 def _steepest(point: np.ndarray, gradient: np.ndarray, bounds: Bounds) -> np.ndarray:

@@ -118,14 +118,38 @@ class Objective:
             per_coefficient(True, self.varies & (penalty.sign <= 0)),
         )
 
-    def fitted(self, coefficients: np.ndarray) -> np.ndarray:
+    def eta(self, coefficients: np.ndarray) -> np.ndarray:
         used = np.flatnonzero(coefficients.any(axis=1))
         if 4 * len(used) < len(coefficients):
-            return self.family.mean(self.design[:, used] @ coefficients[used] + self.offset)
-        return self.family.mean(self.design @ coefficients + self.offset)
+            return self.design[:, used] @ coefficients[used] + self.offset
+        return self.design @ coefficients + self.offset
 
-    def value(self, fitted: np.ndarray) -> float:
-        return float(self.weights[:, 0] @ self.family.deviance(self.y, fitted)) / 2
+    def fitted(self, coefficients: np.ndarray) -> np.ndarray:
+        return self.family.mean(self.eta(coefficients))
+
+    def evaluate(self, coefficients: np.ndarray) -> tuple[np.ndarray, float]:
+        """The fitted means, and half their mean deviance less a constant.
+
+        It comes from the linear predictor: a rounded mean would cap the loss of a badly missed row.
+        """
+        eta, y, p = self.eta(coefficients), self.y, self.family.power
+        mean = self.family.mean(eta)
+        if self.family.link == "identity":
+            loss = (y - eta) ** 2 / 2
+        elif self.family.has_classes:
+            # log(sum(exp(eta))) is the largest eta less the log of its class's probability.
+            if self.family.link == "logit":
+                total = np.maximum(eta, 0) - np.log(np.maximum(mean, 1 - mean))
+            else:
+                total = eta.max(axis=1, keepdims=True) - np.log(mean.max(axis=1, keepdims=True))
+            loss = y * (total - eta) if self.family.link == "softmax" else total - y * eta
+        elif p == 1:
+            loss = mean - y * eta
+        elif p == 2:
+            loss = y / mean + eta
+        else:
+            loss = mean ** (1 - p) * (mean / (2 - p) + y / (p - 1))
+        return mean, float((self.weights[:, 0] @ loss).sum())
 
     def gradient(self, fitted: np.ndarray) -> np.ndarray:
         return -(self.design.T @ (self.weights * self.family.score(self.y, fitted)))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from modeldossier.data.sample import Sample
+from modeldossier.errors import DossierError
 from modeldossier.families import Family
 from modeldossier.models.descent import LEAST_GAIN, LENGTH, MOST_EXPLAINED, SHORTEST, descend
-from modeldossier.models.newton import LOOSE, Newton
+from modeldossier.models.newton import LOOSE, TIGHT, Newton
 from modeldossier.models.objective import Objective, Penalty, back_transform
 
 
@@ -31,49 +32,51 @@ def smallest_ratio(rows: int, terms: int) -> float:
 
 
 def fit_path(family: Family, matrix: np.ndarray, sample: Sample, penalty: Penalty) -> Path:
+    if nothing_varies(matrix, sample.rate):
+        return flat_path(family.linear(sample.mean_rate), matrix.shape[1])
     if family.power > 1:
         return _newton_path(Objective.of(family, matrix, sample), penalty)
     ratio = smallest_ratio(*matrix.shape)
-    return glmnet_path(family, matrix, sample.y, sample.weights, sample.offset, penalty, ratio)
+    return Path(*descend(family, matrix, sample.y, sample.weights, sample.offset, penalty, ratio))
 
 
-def glmnet_path(
-    family: Family,
-    matrix: np.ndarray,
-    y: np.ndarray,
-    weights: np.ndarray,
-    offset: np.ndarray,
-    penalty: Penalty,
-    ratio: float,
-) -> Path:
-    if np.ptp(y / np.exp(offset)[:, None], axis=0).any() and any(map(np.ptp, matrix.T)):
-        return Path(*descend(family, matrix, y, weights, offset, penalty, ratio))
-    # glmnet refuses a fold in which nothing varies. Its fit is the mean alone.
-    coefficients = np.zeros((1, 1 + matrix.shape[1], y.shape[1]))
-    coefficients[0, 0] = family.linear(weights @ y / (weights @ np.exp(offset)))
-    return Path(np.zeros(1), coefficients)
+def nothing_varies(matrix: np.ndarray, y: np.ndarray) -> bool:
+    """It can happen in a fold, and glmnet refuses such rows."""
+    return not (np.ptp(y, axis=0).any() and any(map(np.ptp, matrix.T)))
+
+
+def flat_path(intercept: np.ndarray, terms: int) -> Path:
+    return Path(np.zeros(1), np.vstack([intercept, np.zeros((terms, len(intercept)))])[None])
 
 
 def _newton_path(objective: Objective, penalty: Penalty) -> Path:
-    """Gamma and Tweedie, on the lambdas and with the stopping rule that R's glmnet documents.
+    """Gamma and Tweedie, on the lambdas and with the stopping rule of R's glmnet.
 
-    glmstar fits these in a Python loop that is slow, and is wrong for very large or small units.
+    glmstar has no compiled path for them. Its Python loop takes three times as long as this (on
+    50,892 motor policies), and is wrong for very large or small units.
     """
     newton, unit = Newton(objective), objective.bounds(penalty, 1.0)
     penalized = (unit.lasso > 0) | (unit.ridge > 0)
-    point = newton.solve(objective.bounds(penalty, 0.0).without(penalized), objective.null, LOOSE)
+    point = newton.solve(objective.bounds(penalty, 0.0).without(penalized), objective.null, TIGHT)
     pull = np.abs(objective.gradient(objective.fitted(point)))[1:, 0]
     if not penalty.standardize:
         pull *= objective.sd
     largest = (pull / np.where(penalty.factor > 0, penalty.factor, 1)).max()
     ratio = smallest_ratio(len(objective.y), len(pull))
     lambdas = largest / max(penalty.alpha, 1e-3) * ratio ** np.linspace(0, 1, LENGTH)
-    null = objective.value(objective.fitted(objective.null))
-    points, explained = [point], [1 - objective.value(objective.fitted(point)) / null]
+    mean, null = objective.evaluate(objective.null)
+    explicable = objective.weights[:, 0] @ objective.family.deviance(objective.y, mean) / 2
+    points, explained = [point], [(null - objective.evaluate(point)[1]) / explicable]
     for strength in lambdas[1:]:
-        point = newton.solve(objective.bounds(penalty, strength), point, LOOSE)
+        try:
+            point = newton.solve(objective.bounds(penalty, strength), point, LOOSE)
+        except DossierError:
+            # As in glmnet, the path ends where a nearly saturated model stops converging.
+            if len(points) < SHORTEST:
+                raise
+            break
         points.append(point)
-        explained.append(1 - objective.value(objective.fitted(point)) / null)
+        explained.append((null - objective.evaluate(point)[1]) / explicable)
         stalled = explained[-1] - explained[-2] < LEAST_GAIN
         if len(points) >= SHORTEST and (stalled or explained[-1] > MOST_EXPLAINED):
             break

@@ -111,7 +111,7 @@ ours <- rbind(unlist(model$intercept) + centre %*% beta, beta * divisor)
 # The fits -----------------------------------------------------------------------------------------
 
 fit_with <- function(fitter, threshold, ...) {
-  control <- list(thresh = threshold, maxit = if (threshold < 1e-7) 1e8 else 1e5)
+  control <- list(thresh = threshold, maxit = if (threshold < 1e-7) 1e7 else 1e5)
   if (packageVersion("glmnet") >= "5.0") control <- list(control = control)
   arguments <- list(
     # glmnet wants two columns, and passes over a constant one.
@@ -128,28 +128,34 @@ if (!is.character(family)) glmnet.control(epsnr = 1e-12, mxitnr = 1000)
 cv <- fit_with(cv.glmnet, if (is.character(family)) 1e-7 else 1e-14,
                foldid = folds, standardize = scale_indicators)
 
-if (!is.character(family)) glmnet.control(epsnr = 1e-15)
-lambdas <- c(cv$lambda[cv$lambda > model$lambda * 1.001], model$lambda)
-fit <- fit_with(glmnet, 1e-20, lambda = lambdas, standardize = FALSE)
-if (length(fit$lambda) < length(lambdas)) stop("glmnet did not reach the dossier's lambda")
-theirs <- sapply(c(coef(fit)), function(b) b[seq_len(nrow(ours)), length(lambdas)])
-
 # The comparison -----------------------------------------------------------------------------------
 
 unit <- if (model$family == "gaussian") sqrt(mean(weights * (y - mean(weights * y))^2)) else 1
-chosen <- c(cv$lambda.min, cv$lambda.1se)
-gaps <- c(abs(chosen - reported) / pmax(reported, 1e-300),
-          coefficients = max(abs(theirs - ours) * c(1, sds / divisor)) / unit)
-if (gaps[3] > tolerance && model$alpha == 1) {
-  # Dependent terms, or an even number of classes, let a lasso have several optima. They all have
-  # the same predictions and the same penalty.
+gap_to <- function(theirs) {
+  gap <- c(coefficients = max(abs(theirs - ours) * c(1, sds / divisor)) / unit)
+  if (gap <= tolerance || model$lambda * (1 - model$alpha) > 0) return(gap)
+  # Dependent terms let a lasso have several optima, with the same predictions and the same penalty.
   moved <- cbind(1, x) %*% (theirs - ours)
   if (ncol(moved) > 1) moved <- moved - rowMeans(moved)
   spent <- sum((abs(theirs) - abs(ours)) * c(0, penalized)) * (model$lambda > 0)
-  equal_optimum <- max(sqrt(mean(weights * moved^2)), abs(spent)) / unit
-  if (equal_optimum <= tolerance) gaps <- c(gaps[1:2], "another optimum" = equal_optimum)
+  apart <- max(abs(moved), abs(spent)) / unit
+  if (apart <= tolerance / 10) c("another optimum" = apart) else gap
 }
-agrees <- gaps <= c(1e-6, 1e-6, tolerance)
+# The dossier's coefficients are the exact optimum, which glmnet nears as its threshold falls.
+if (!is.character(family)) glmnet.control(epsnr = 1e-15)
+lambdas <- c(cv$lambda[cv$lambda > model$lambda * 1.001], model$lambda)
+gap <- c(coefficients = Inf)
+for (threshold in 10^-c(14, 17, 20, 23)) {
+  fit <- fit_with(glmnet, threshold, lambda = lambdas, standardize = FALSE)
+  if (length(fit$lambda) < length(lambdas)) break
+  gap <- gap_to(sapply(c(coef(fit)), function(b) b[seq_len(nrow(ours)), length(lambdas)]))
+  if (gap <= tolerance) break
+}
+
+chosen <- c(cv$lambda.min, cv$lambda.1se)
+gaps <- c(abs(chosen - reported) / pmax(reported, 1e-300), gap)
+# Neighbouring lambdas differ by 4% or more.
+agrees <- gaps <= c(1e-3, 1e-3, tolerance)
 cat(sprintf("%-16s R %-14.8g dossier %-14.8g %s\n", names(reported), chosen, reported,
             ifelse(agrees[1:2], "agrees", "MISMATCH")), sep = "")
 cat(sprintf("%-16s largest gap per SD %.1e, tolerance %g   %s\n", names(gaps)[3], gaps[3],

@@ -7,13 +7,11 @@ import numpy as np
 from modeldossier.data.correlation import EXACT
 from modeldossier.data.sample import Sample
 from modeldossier.data.study import Study
-from modeldossier.disclosure import listed
-from modeldossier.errors import DossierError
 from modeldossier.families import Family
 from modeldossier.intervals import critical_value
-from modeldossier.models.glm import Glm
-from modeldossier.models.newton import TIGHT, Newton
+from modeldossier.models.glm import Glm, owners
 from modeldossier.models.objective import Objective, Penalty
+from modeldossier.models.separation import solve_unpenalized
 
 
 @dataclass(frozen=True)
@@ -37,20 +35,18 @@ def fit_unpenalized(study: Study) -> Unpenalized | str:
     eigenvalues, vectors = np.linalg.eigh(weighted.T @ weighted)
     if eigenvalues[0] < EXACT:
         involved = np.abs(vectors[1:, eigenvalues < EXACT]).max(axis=1) > 1e-6
-        return f"the terms of {_owners(study, involved)} are linearly dependent"
-    free = np.ones(objective.null.shape, dtype=bool)
-    free[:, 0] = outputs == 1
-    bounds = objective.bounds(Penalty(1.0, np.ones(terms), np.zeros(terms)), 0.0).without(~free)
-    start = objective.null - (outputs > 1) * objective.null[:, :1]
-    try:
-        solved = Newton(objective).solve(bounds, start, TIGHT)
-    except DossierError:
+        return f"the terms of {owners(coding, involved)} are linearly dependent"
+    bounds = objective.bounds(Penalty(1.0, np.ones(terms), np.zeros(terms)), 0.0)
+    if (result := solve_unpenalized(objective, bounds)) is None:
         return "the fit did not converge"
-    if (runaway := runaway_terms(objective, solved, free)).any():
+    solved, runaway = result
+    if runaway.any():
         return (
-            f"the outcome is separated on {_owners(study, runaway)}: some rows are predicted "
+            f"the outcome is separated on {owners(coding, runaway)}: some rows are predicted "
             "perfectly, so a coefficient is infinite"
         )
+    free = np.ones(solved.shape, dtype=bool)
+    free[:, 0] = outputs == 1
     covariance, critical, method = _covariance(objective, solved, free, train)
     # The rows of `change` turn scaled coefficients into original ones.
     change = np.diag(np.append(1, 1 / coding.sd))
@@ -60,27 +56,6 @@ def fit_unpenalized(study: Study) -> Unpenalized | str:
     return Unpenalized(
         Glm(family, coding, 0.0, solved), np.where(free, se, np.nan), critical, method
     )
-
-
-def runaway_terms(objective: Objective, solved: np.ndarray, free: np.ndarray) -> np.ndarray:
-    """The terms among `free` whose optimum is infinite.
-
-    At a true optimum one more Newton step goes nowhere. Under separation the gradient has
-    vanished too, yet each step still moves the linear predictor by about 1.
-    """
-    step = np.zeros_like(solved)
-    if objective.family.link != "identity":
-        terms = np.flatnonzero(free.any(axis=1))
-        fitted, inside = objective.fitted(solved), free[terms].ravel()
-        hessian = objective.hessian(fitted, terms)[np.ix_(inside, inside)]
-        hessian += 1e-15 * hessian[0, 0] * np.eye(len(hessian))
-        step[free] = np.linalg.solve(hessian, objective.gradient(fitted)[free])
-    size = np.abs(step[1:]).max(axis=1)
-    return (size > 1e-3 * size.max()) & (np.abs(objective.design @ step).max() > 1e-2)
-
-
-def _owners(study: Study, terms: np.ndarray) -> str:
-    return listed([study.names[j] for j in np.unique(study.coding.owner[terms])])
 
 
 def _covariance(
