@@ -26,6 +26,9 @@ rule split_table:
         ),
     output:
         study=f"{WORK}/study.pkl",
+        # What a later refresh needs of this table.
+        binned=f"{WORK}/binned.pkl",
+        hashes=f"{WORK}/hashes.npz",
     log:
         "logs/split_table.log",
     threads: 1

@@ -3,6 +3,7 @@ rule seal_dossier:
     input:
         parts=[f"{WORK}/tables", f"{WORK}/model.json", f"{WORK}/refit.R"],
         report=f"{WORK}/report",
+        hashes=rules.split_table.output.hashes,
         provenance=PLAN.provenance_file,
     output:
         # Only a marker: Snakemake deletes a failed job's outputs, and the history must stay.

@@ -16,6 +16,7 @@ MOST_ROWS = 100_000
 MOST_LEVELS = 20
 RANGES = 10
 KEY = ["of", "predictor", "class"]
+COLUMNS = [*KEY, "kind", "level", "upper", "levels", "largest", "rows", "share", "design_effect"]
 
 
 @dataclass(frozen=True)
@@ -61,28 +62,26 @@ def bins_table(model: Model, rows: Population) -> pd.DataFrame:
     named = {p["name"]: p["levels"] for p in model["predictors"] if p["kind"] == "factor"}
     records = []
     for key, column in subjects(model, rows.frame):
+        bins: list[dict[str, object]]
         if column.dtype.kind == "f":
             edges, levels = _edges(column.dropna().to_numpy()), None
-            bins = [("range", "", edge, None) for edge in (*edges, np.inf)]
+            bins = [{"kind": "range", "upper": edge} for edge in (*edges, np.inf)]
         else:
             # Only levels that model.json names anyway, so a rare one stays anonymous.
             counts = column.value_counts()
             common = sorted(named[key[1]], key=lambda level: -counts.get(level, 0))
             edges, levels = [], common[:MOST_LEVELS]
-            pooled = int((counts.drop(levels, errors="ignore") > 0).sum())
-            bins = [
-                *(("level", level, None, None) for level in levels),
-                ("other", "", None, pooled),
-            ]
-        bins.append(("missing", "", None, None))
+            pooled = counts[counts > 0].drop(levels, errors="ignore").tolist()
+            bins = [{"kind": "level", "level": level} for level in levels]
+            bins.append({"kind": "other", "levels": len(pooled), "largest": max(pooled, default=0)})
+        bins.append({"kind": "missing"})
         which = assign_bins(column, edges, levels)
+        shared = dict(zip(KEY, key, strict=True), level="")
         effect = design_effect(which, rows.cluster)
-        counted = np.bincount(which, minlength=len(bins)).tolist()
-        records += [
-            (*key, *b, n, n / len(which), effect) for b, n in zip(bins, counted, strict=True)
-        ]
-    columns = [*KEY, "kind", "level", "upper", "levels", "rows", "share", "design_effect"]
-    return pd.DataFrame(records, columns=columns).astype({"upper": float, "levels": "Int64"})
+        for about, count in zip(bins, np.bincount(which, minlength=len(bins)), strict=True):
+            figures = {"rows": count, "share": count / len(which), "design_effect": effect}
+            records.append(shared | about | figures)
+    return pd.DataFrame(records, columns=COLUMNS).astype({"levels": "Int64", "largest": "Int64"})
 
 
 def assign_bins(
