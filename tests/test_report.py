@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 from zipfile import ZipFile
 
 import openpyxl
+import pandas as pd
 import pytest
 from PIL import Image
 from pypdf import PdfReader
@@ -48,7 +49,11 @@ def options(folder, **changes):
 @pytest.fixture(scope="module")
 def dossier(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dossier")
-    tables = through_csv(hostile_analysis().tables, folder / "tables")
+    tables = hostile_analysis().tables
+    serious = {"topic": "data", "severity": "serious", "predictors": "[]", "text": "Grave. " * 80}
+    crowd = pd.DataFrame([{"code": f"exception_{number}", **serious} for number in range(7)])
+    tables = tables | {"disclosures": pd.concat([crowd, tables["disclosures"]])}
+    tables = through_csv(tables, folder / "tables")
     write_report(tables, PROVENANCE, options(folder), folder, threads=2)
     return folder
 
@@ -87,7 +92,7 @@ def test_names_levels_and_prose_stay_text(dossier, form):
 
 
 def test_names_stay_text_in_the_figures(dossier):
-    drawing = ElementTree.parse(dossier / "figures/importance.svg")
+    drawing = ElementTree.parse(dossier / "figures/importance_glm.svg")
     labels = {node.text for node in drawing.iter("{http://www.w3.org/2000/svg}text")}
     assert labels >= {*HOSTILE, "年収の合計"}
 
@@ -114,6 +119,13 @@ def test_a_crowded_page_one_is_one_pdf_page(dossier):
     for part in ("Open exceptions", "Approver", PROVENANCE["id"]):
         assert squeezed(part) in first
     assert second.startswith("Contents")
+    heights = []
+    PdfReader(dossier / "report.pdf").pages[0].extract_text(
+        visitor_text=lambda text, page, line, *_: (
+            "Approver" in text and heights.append(line[5] + page[5])
+        )
+    )
+    assert min(heights) > 57  # points: the bottom margin
 
 
 def test_every_figure_has_alt_text_and_is_in_each_format(dossier):
@@ -122,7 +134,7 @@ def test_every_figure_has_alt_text_and_is_in_each_format(dossier):
     drawings = {path.read_bytes() for path in dossier.glob("figures/*.svg")}
     assert len(drawings) >= 5
     assert {base64.b64decode(content) for content, _ in shown} == drawings
-    described = {node.get("descr") for node in word_part(dossier).iter() if node.get("descr")}
+    described = {node.get("descr") for node in word_part(dossier).iterfind(".//{*}docPr")}
     assert described == {"Logo", *(unescape(alt) for _, alt in shown)}
     assert all(len(alt) > 30 for _, alt in shown)
 
@@ -184,7 +196,8 @@ def test_a_browser_finds_no_request_error_or_sideways_scroll(dossier):
                 blank: [...document.images].filter(image => !image.naturalWidth).length,
                 wide: [document.documentElement, ...document.querySelectorAll('.exhibit, td, th')]
                     .filter(node => node.scrollWidth > node.clientWidth + 1).length,
-                lost: [...document.links].filter(a => !document.getElementById(a.hash.slice(1))).length,
+                lost: [...document.links]
+                    .filter(a => !document.getElementById(a.hash.slice(1))).length,
             })"""
         )
     assert [url for url in requests if not url.startswith("data:")] == [address]

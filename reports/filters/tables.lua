@@ -34,7 +34,8 @@ local function cells(line)
 end
 
 local function length(text)
-  local _, wide = text:gsub("[A-Zmw_%%]", "")
+  -- Capitals are wide, and so are Greek and Cyrillic in the font that has them.
+  local _, wide = text:gsub("[A-Zmw_%%\206-\211]", "")
   return pandoc.layout.real_length(text) + 0.3 * wide
 end
 

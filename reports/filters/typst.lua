@@ -60,6 +60,8 @@ for _, name in ipairs({ "page-one", "report-title", "topic", "notice", "small-pr
   typst.blocks[name] = function(div) return call(name, div.content) end
 end
 
-function typst.blocks.logo(div) return raw("#logo(" .. literal(div.attributes.picture) .. ")") end
+function typst.blocks.logo(div)
+  return raw(("#logo(%s, %s)"):format(literal(div.attributes.picture), div.attributes.height))
+end
 
 return typst

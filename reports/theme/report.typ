@@ -56,7 +56,7 @@
   block(above: 0.5em, caption(words))
 })
 
-#let logo(path) = block(below: 0.8em, image(path, alt: "Logo", height: 3em, width: 16em, fit: "contain"))
+#let logo(path, height) = block(below: 1.2em, image(path, alt: "Logo", height: height))
 #let report-title(body) = block(below: 0.8em, text(size: 2em, weight: "semibold", fill: accent, par(leading: 0.4em, body)))
 #let topic(body) = block(sticky: true, above: 1.2em, below: 0.7em, text(size: 1.15em, weight: "semibold", fill: accent, body))
 #let small-print(body) = text(size: 0.85em, fill: muted, body)

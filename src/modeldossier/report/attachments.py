@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 from string import Template
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from modeldossier.config.report import ReportOptions
 from modeldossier.errors import InputError
@@ -44,7 +44,8 @@ def write_reference(options: ReportOptions, dossier: str, path: Path) -> None:
             xml = Template(part.read_text(encoding="utf-8"))
             folder = "word/_rels" if part.suffix == ".rels" else "word"
             filled = xml.substitute(width=width, height=height, dossier=dossier)
-            document.writestr(f"{folder}/{part.name}", filled)
+            # A bare ZipInfo has a fixed date. Pandoc copies some parts with theirs.
+            document.writestr(ZipInfo(f"{folder}/{part.name}"), filled)
 
 
 def _check_word(path: Path) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from modeldossier.report.text import shorten
+from modeldossier.report.text import shorten, width
 
 Row = dict[str, Any]
 MODELS = {"glm": "GLM", "forest": "Forest", "null": "No predictors"}
@@ -82,9 +82,10 @@ class Results:
         return self.keyed("predictors", "predictor")
 
     def name(self, predictor: str, level: str = "", most: int = 70) -> str:
-        """A label comes with the column's name, which the tables and the generated text use."""
+        """Where there is room, a label comes with the column's name, which the findings use."""
         label = self.predictors.get(predictor, {}).get("label")
-        shown = shorten(f"{label} ({predictor})" if label else predictor, most)
+        both = f"{label} ({predictor})"
+        shown = shorten((both if width(both) <= most else label) if label else predictor, most)
         return f"{shown}: {shorten(level, 40)}" if level else shown
 
     @cached_property

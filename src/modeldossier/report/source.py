@@ -32,8 +32,8 @@ _FILTERS = (
 @dataclass(frozen=True)
 class Source:
     qmd: str
-    figures: dict[str, dict[str, Any]]
-    """The arguments of each figure that the document shows, by "module.function"."""
+    figures: dict[str, tuple[str, dict[str, Any]]]
+    """Each figure that the document shows, by file name: "module.function", and its arguments."""
 
 
 def fill(
@@ -42,11 +42,12 @@ def fill(
     options: ReportOptions,
     logo_height: float | None = None,
 ) -> Source:
-    figures: dict[str, dict[str, Any]] = {}
+    figures = {}
 
-    def figure(address: str, **arguments: object) -> Markup:
-        figures[address] = arguments
-        return Markup(address.partition(".")[2])
+    def figure(address: str, suffix: str = "", **arguments: object) -> Markup:
+        file = address.partition(".")[2] + suffix
+        figures[file] = address, arguments
+        return Markup(file)
 
     environment = text.environment(TEMPLATES)
     environment.filters.update({function.__name__: function for function in _FILTERS})

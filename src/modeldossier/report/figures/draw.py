@@ -16,13 +16,15 @@ from modeldossier.report.results import Results
 _FONTS = "'Source Sans Pro', 'Source Sans 3', 'Segoe UI', Helvetica, Arial, 'DejaVu Sans'"
 
 
-def draw_figures(results: Results, wanted: Mapping[str, Mapping[str, Any]], folder: Path) -> None:
-    """`wanted` maps "module.function" in this package to that function's arguments."""
+def draw_figures(
+    results: Results, wanted: Mapping[str, tuple[str, dict[str, Any]]], folder: Path
+) -> None:
+    """`wanted` maps a file's name to a "module.function" of this package, and its arguments."""
     # A user's matplotlibrc must not change a dossier's bytes.
     with style.context(["default", STYLE]), warnings.catch_warnings():
         # matplotlib only places the text. Whatever shows the SVG finds the glyphs.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        for address, arguments in wanted.items():
+        for file, (address, arguments) in wanted.items():
             module, name = address.split(".")
             draw = getattr(import_module(f"{__package__}.{module}"), name)
             svg = io.StringIO()
@@ -32,4 +34,4 @@ def draw_figures(results: Results, wanted: Mapping[str, Mapping[str, Any]], fold
                 rf"\1{_FONTS}, sans-serif",
                 svg.getvalue(),
             )
-            (folder / f"{name}.svg").write_text(text, encoding="utf-8")
+            (folder / f"{file}.svg").write_text(text, encoding="utf-8")

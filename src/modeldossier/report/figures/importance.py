@@ -12,22 +12,16 @@ from modeldossier.report.figures.theme import (
     named_panels,
     number_axis,
 )
-from modeldossier.report.results import MODELS, Ranking, Results, Row
+from modeldossier.report.results import MODELS, Results, Row
 from modeldossier.report.text import shorten
-
-_NAME = 30
 
 
 def _column(rows: dict[str, Row], predictors: list[str], name: str) -> np.ndarray:
     return np.array([rows.get(predictor, {}).get(name) for predictor in predictors], dtype=float)
 
 
-def _panels(
-    results: Results, rankings: list[Ranking], predictors: list[str], below: float
-) -> tuple[Figure, list[Axes]]:
-    names = [results.name(predictor, most=_NAME) for predictor in predictors]
-    titles = [f"{MODELS[r.about['model']]}: {r.about['title']}" for r in rankings]
-    return named_panels(names, titles, 3 if len(rankings) in (5, 6, 9) else 4, below=below)
+def _names(results: Results, predictors: list[str]) -> list[str]:
+    return [results.name(predictor, most=28) for predictor in predictors]
 
 
 def _bars(panel: Axes, values: np.ndarray, colour: str | list[str]) -> None:
@@ -38,20 +32,24 @@ def _bars(panel: Axes, values: np.ndarray, colour: str | list[str]) -> None:
         panel.text(0, row, " not computed", color=MUTED, size=6.5, va="center_baseline")
 
 
-def importance(results: Results, predictors: list[str]) -> Figure:
-    figure, axes = _panels(results, results.rankings, predictors, 0.25)
-    for panel, ranking in zip(axes, results.rankings, strict=True):
+def importance(results: Results, predictors: list[str], model: str) -> Figure:
+    rankings = [ranking for ranking in results.rankings if ranking.about["model"] == model]
+    titles = [ranking.about["title"] for ranking in rankings]
+    across = 3 if len(rankings) in (5, 6, 9) else 4
+    figure, axes = named_panels(_names(results, predictors), titles, across, below=0.25)
+    for panel, ranking in zip(axes, rankings, strict=True):
         value, low, high = (
             _column(ranking.predictors, predictors, name) for name in ("value", "low", "high")
         )
-        _bars(panel, value, MODEL_LINES[ranking.about["model"]]["color"])
+        _bars(panel, value, MODEL_LINES[model]["color"])
         panel.hlines(range(len(predictors)), low, high, color=INK, lw=0.8)
     return figure
 
 
 def rank_ranges(results: Results, predictors: list[str]) -> Figure:
     rankings = [ranking for ranking in results.rankings if ranking.has_ranges]
-    figure, axes = _panels(results, rankings, predictors, 0.4)
+    titles = [f"{MODELS[r.about['model']]}: {r.about['title']}" for r in rankings]
+    figure, axes = named_panels(_names(results, predictors), titles, 3, below=0.4)
     for panel, ranking in zip(axes, rankings, strict=True):
         rank, low, high = (
             _column(ranking.predictors, predictors, name)
@@ -76,17 +74,18 @@ def rank_ranges(results: Results, predictors: list[str]) -> Figure:
     return figure
 
 
-def rule_beta(results: Results, predictors: list[str], classes: list[str]) -> Figure:
+def rule_beta(results: Results, predictors: list[str], classes: list[str], per_sd: bool) -> Figure:
     """One panel per class, with the predictors in one order."""
-    names = [results.name(predictor, most=_NAME) for predictor in predictors]
-    titles = [shorten(name, 40) or "All rules" for name in classes]
-    figure, axes = named_panels(names, titles, 3, below=0.4)
+    titles = [f"Class: {shorten(name, 40)}" if name else "All rules" for name in classes]
+    figure, axes = named_panels(_names(results, predictors), titles, 3, below=0.4)
     for panel, name in zip(axes, classes, strict=True):
         rows = results.keyed("rule_beta", "variable", **{"class": name})
         chosen = _column(rows, predictors, "selected") == 1
         colours = [MODEL_LINES["forest"]["color"] if kept else FAINT for kept in chosen]
-        _bars(panel, _column(rows, predictors, "beta_mean"), colours)
-        if (cutoff := next(iter(rows.values()))["cutoff"]) is not None:
+        _bars(
+            panel, _column(rows, predictors, "beta_mean_per_sd" if per_sd else "beta_mean"), colours
+        )
+        for cutoff in {row["cutoff"] for row in rows.values()} - {None}:
             panel.axvline(cutoff, color=INK, lw=0.9, ls="--")
-        panel.set_xlabel("Mean absolute coefficient")
+        panel.set_xlabel(f"Mean absolute slope per {'SD' if per_sd else 'unit'}")
     return figure
