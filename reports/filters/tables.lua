@@ -82,12 +82,21 @@ local function widths(t)
   return shares
 end
 
+local function drop_empty_columns(header, rule, rows)
+  for column = #header, 1, -1 do
+    if not rows:find_if(function(row) return row[column].text ~= "" end) then
+      for _, row in ipairs(rows .. { header, rule }) do table.remove(row, column) end
+    end
+  end
+end
+
 -- The class `grid` turns the headings upright, and `form` leaves room to write in each row.
--- The attribute `widths` fixes the columns, in percent.
+-- The attribute `widths` fixes the columns, in percent. Otherwise an empty column is left out.
 function tables.parse(source, classes, attributes)
-  local t = { rows = {}, align = {}, grid = classes:includes("grid"), form = classes:includes("form") }
+  local t = { rows = pandoc.List(), align = {}, grid = classes:includes("grid"), form = classes:includes("form") }
   for line in source:gmatch("|[^\n]*") do t.rows[#t.rows + 1] = cells(line) end
   local header, rule = table.remove(t.rows, 1), table.remove(t.rows, 1)
+  if not (t.form or attributes.widths) then drop_empty_columns(header, rule, t.rows) end
   for column, cell in ipairs(rule) do
     t.align[column] = cell.text:match("^:.*:$") and "center" or cell.text:match(":$") and "right" or "left"
     if header[column].text ~= "" then t.header = header end

@@ -3,6 +3,7 @@
 matplotlib's layout engines draw each figure twice, so margins are set from the labels' lengths.
 """
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -66,8 +67,14 @@ def inches(labels: Iterable[str]) -> float:
 
 
 def _tick(value: float, _: object) -> str:
-    comma = "," if abs(value) >= 10_000 else ""  # none in a year
-    return f"{round(value, 15):z{comma}.10g}".replace("-", "−")
+    """Short, since the margins are fixed."""
+    size, text = abs(value), f"{round(value, 15):z.8g}"
+    if size >= 1e12:
+        text = f"{value:.3g}"
+    elif size >= 1e4:
+        unit, suffix = (1e9, "bn") if size >= 1e9 else (1e6, "M") if size >= 1e6 else (1e3, "k")
+        text = f"{value / unit:.10g}{suffix}"
+    return re.sub(r"e\+?(-?)0?", r"e\1", text).replace("-", "−")
 
 
 def number_axis(axis: Any, most: int = 4) -> None:
