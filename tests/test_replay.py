@@ -50,6 +50,13 @@ def test_a_resealed_edit_fails_the_replay(sealed, tmp_path, name, text, said):
         judge(sealed, seal_by_hand(tmp_path))
 
 
+def test_a_removed_table_fails_the_replay_under_other_packages_too(sealed, tmp_path):
+    (sealed / "tables" / "coefficients.csv").unlink()
+    seal_again(sealed)
+    with pytest.raises(DossierError, match=r"lacks tables/coefficients\.csv"):
+        judge(sealed, seal_by_hand(tmp_path, numpy="2.5.0"))
+
+
 def test_reports_that_cannot_be_compared_are_said_to_be_unchecked(sealed, tmp_path):
     forged = seal_by_hand(tmp_path / "forged", coefficient="0.25000001", report="All is well.")
     assert "The reports were not compared" in judge(forged, sealed)

@@ -28,6 +28,7 @@ from modeldossier.locations import ROOT
 
 pytestmark = pytest.mark.xdist_group("workflow")
 AWKWARD = """it's {a} "folder" $HOME é"""
+EVERY_FORMAT = {"report": {"formats": ["html", "pdf", "docx"]}}
 PASSWORD = "correct-horse-battery"
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile", "--cores", "1"]
 
@@ -35,7 +36,7 @@ SNAKEMAKE = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile
 @pytest.fixture(scope="module")
 def first(tmp_path_factory):
     folder = tmp_path_factory.mktemp("first") / AWKWARD
-    write_analysis(folder)
+    write_analysis(folder, **EVERY_FORMAT)
     secret = {"DATABASE_URL": f"postgresql://me:{PASSWORD}@localhost/loans"}
     return folder, dossier("run", "loans.yaml", "--cores", 2, cwd=folder, variables=secret)
 
@@ -60,7 +61,7 @@ def test_a_run_shows_its_stages_then_the_findings_and_the_report(first):
     assert stages(done)[0] == "Reading and splitting the table"
     assert len(stages(done)) == len(done.stderr.splitlines())
     assert opened.tables["findings"]["text"][0] in done.stdout
-    assert done.stdout.endswith("Report: results/latest/report.html\n")
+    assert "Report: results/latest/report.html\n" in done.stdout
     assert opened.id in (opened.path / "report.html").read_text()
     assert sorted(path.name for path in folder.iterdir()) == ["loans.csv", "loans.yaml", "results"]
 
@@ -87,7 +88,9 @@ def test_snakemake_itself_reads_the_config_as_the_command_does(again):
 
 def test_the_id_does_not_depend_on_the_folder_or_the_number_of_jobs(first, again):
     (again / "results").rename(again / "elsewhere")
-    config = write_config(again / "other.yaml", out="elsewhere", stability={"jobs": 3})
+    config = write_config(
+        again / "other.yaml", out="elsewhere", stability={"jobs": 3}, **EVERY_FORMAT
+    )
     assert modeldossier.run(config).id == latest(first[0]).name
 
 
@@ -96,13 +99,14 @@ def test_report_settings_refit_nothing_and_latest_follows_the_config_back(again)
     write_config(again / "loans.yaml", report={"formats": ["html"], "title": "Another title"})
     assert len(stages(run(again))) == 2
     assert "Another title" in (latest(again) / "report.html").read_text()
-    write_config(again / "loans.yaml")
+    write_config(again / "loans.yaml", **EVERY_FORMAT)
     run(again)
     assert (latest(again), contents(before)) == (before, sealed)
 
 
 def test_new_data_with_an_old_date_is_recomputed_once_by_two_runs_at_once(again):
     before = latest(again)
+    write_config(again / "loans.yaml")
     write_table(again / "loans.csv", seed=1, rows=200)
     os.utime(again / "loans.csv", (0, 0))
     both = [start("run", "loans.yaml", cwd=again) for _ in range(2)]

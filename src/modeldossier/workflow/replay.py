@@ -62,7 +62,9 @@ def judge(sealed: Path, replayed: Path) -> str:
     same_basis = old["id"] == new["id"]
     changes = "No version differs." if same_basis else f"What differs: {_changes(old, new)}."
     # Newer code may add tables; the same code may not.
-    names = old["files"] | (new["files"] if same_basis else {})
+    same_code = old["code_sha256"] == new["code_sha256"]
+    expected = [name for name in new["files"] if same_basis or (same_code and is_result(name))]
+    names = old["files"] | dict.fromkeys(expected)
     unequal = [name for name in names if old["files"].get(name) != new["files"].get(name)]
     try:
         if absent := [name for name in unequal if name not in old["files"]]:
