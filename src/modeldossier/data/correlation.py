@@ -50,7 +50,7 @@ def find_correlation(sample: Sample, coding: Coding, threshold: float) -> Correl
     size = np.array([span.stop - span.start for span in coding.spans])
     exact = association > 1 - EXACT
     redundant = (exact & (size[:, None] <= size)).any(axis=1)
-    linked, joint = strong.copy(), rows > len(matrix) + 1
+    closeness, joint = association, rows > len(matrix) + 1
     if joint:
         eigenvalues, vectors = np.linalg.eigh(matrix)
         null = vectors[:, eigenvalues < EXACT]
@@ -63,10 +63,11 @@ def find_correlation(sample: Sample, coding: Coding, threshold: float) -> Correl
             )
         if rows > 2 * len(matrix) + 20:
             precision = (vectors / (np.abs(eigenvalues) + 1e-6)) @ vectors.T
-            linked |= _association(precision, coding.spans, rows - len(matrix)) >= threshold
+            partial = _association(precision, coding.spans, rows - len(matrix))
+            closeness = np.maximum(association, partial)
     np.fill_diagonal(exact, False)
     groups = []
-    for members in _components(linked | exact):
+    for members in _merge(closeness, exact, min(threshold, 1 - EXACT)):
         names = [coding.names[j] for j in members]
         shown = names if len(names) <= 4 else [*names[:2], f"{len(names) - 2} more"]
         kind = "dependent" if exact[members].any() else "correlated"
@@ -75,7 +76,7 @@ def find_correlation(sample: Sample, coding: Coding, threshold: float) -> Correl
     strength = np.where(association[first, second] > 1 - EXACT, 1.0, association[first, second])
     order = np.argsort(-strength.round(12), kind="stable")
     pairs = zip(*(array[order].tolist() for array in (first, second, strength)), strict=True)
-    dependences = tuple(map(tuple, _components(exact)))
+    dependences = tuple(map(tuple, _merge(closeness, exact, np.inf)))
     return Correlation(threshold, tuple(pairs), tuple(groups), dependences, redundant, joint)
 
 
@@ -113,13 +114,24 @@ def _association(matrix: np.ndarray, spans: list[slice], rows: int) -> np.ndarra
     return np.sqrt(np.clip(squared, 0, 1, out=squared), out=squared)
 
 
-def _components(linked: np.ndarray) -> list[list[int]]:
-    """Connected sets of two or more. Written out because importing scipy.sparse takes 0.2 s."""
-    unseen, found = linked.any(axis=1), []
-    while unseen.any():
-        members = np.arange(len(linked)) == np.argmax(unseen)
-        while (reached := linked[members].any(axis=0) & ~members).any():
-            members |= reached
-        unseen &= ~members
-        found.append(np.flatnonzero(members).tolist())
-    return [members for members in found if len(members) > 1]
+def _merge(closeness: np.ndarray, exact: np.ndarray, threshold: float) -> list[list[int]]:
+    """Join sets along exact links, then along links at the threshold, strongest first.
+
+    The second kind joins two sets only if their mean closeness is half the threshold or more.
+    Otherwise a chain of pairs would put unrelated predictors in one group.
+    """
+    links = np.argwhere(np.triu(exact | (closeness >= threshold), 1))
+    strength = (closeness[*links.T] + exact[*links.T]).round(12)
+    sets = [(j,) for j in range(len(closeness))]
+    refused = set()
+    for a, b in links[np.argsort(-strength, kind="stable")].tolist():
+        pair = (sets[a][0], len(sets[a]), sets[b][0], len(sets[b]))
+        if sets[a] is sets[b] or pair in refused:
+            continue
+        if exact[a, b] or closeness[np.ix_(sets[a], sets[b])].mean() >= threshold / 2:
+            joined = tuple(sorted(sets[a] + sets[b]))
+            for j in joined:
+                sets[j] = joined
+        else:
+            refused.add(pair)
+    return [list(members) for j, members in enumerate(sets) if len(members) > 1 and members[0] == j]

@@ -77,7 +77,7 @@ def conclude(
     single = {
         r.key: r for r in results.rankings if not (r.reason or r.of_groups or r.outcome_class)
     }
-    ranges = rank_ranges(list(single.values()), halves) if halves else {}
+    ranges = rank_ranges(list(single.values()), halves, config.seed) if halves else {}
     performance = tables["performance"]
     offered = any(model_disclosures.better_than_mean(performance).values())
     sentences = [

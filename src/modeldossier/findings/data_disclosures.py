@@ -156,7 +156,7 @@ def correlation_disclosures(study: Study) -> Iterator[Disclosure]:
         yield Disclosure("not_unique", "correlation", "caution", text, involved)
     for group in found.groups:
         involved = tuple(names[j] for j in group.members)
-        pair = next((pair for pair in found.pairs if pair[0] in group.members), None)
+        pair = next((pair for pair in found.pairs if {*pair[:2]} <= {*group.members}), None)
         text = f"{listed(involved)} form a correlated group. "
         if pair is None:
             text += (
@@ -176,6 +176,17 @@ def correlation_disclosures(study: Study) -> Iterator[Disclosure]:
             text += ". "
         text += "Their separate ranks are less certain than the group's."
         yield Disclosure("correlated_group", "correlation", "caution", text, involved)
+    apart = [
+        f"{names[a]} and {names[b]} ({figure(strength, 2)})"
+        for a, b, strength in found.pairs[:1000]
+        if found.group_of(a) is None or found.group_of(a) != found.group_of(b)
+    ]
+    if apart:
+        text = (
+            "Some associated pairs are not in one group, because their other partners are "
+            f"unrelated: {listed(apart, 4)}. Each can still mask the other."
+        )
+        yield Disclosure("links_between_groups", "correlation", "caution", text)
     if not found.groups:
         text = (
             f"No two predictors reach an association of {found.threshold:g} on the training rows."

@@ -61,19 +61,28 @@ def leaders_sentence(
             firsts.setdefault(listed(first, 3), []).append(_TITLES[key])
         places = "; ".join(f"{name} by {listed(titles)}" for name, titles in firsts.items())
         return f"In this one sample, first place goes to {places}."
-    could_lead = np.any([ranges[key].low == 1 for key in keys], axis=0)
-    leaders = [names[j] for j in reading_order(rankings) if could_lead[j]]
-    if len(leaders) == 1:
-        return f"{leaders[0]} ranks first by {measures}, and stays first under resampling."
-    if len(leaders) > min(MOST_LEADERS, max(len(names) / 2, 3)) or len(leaders) == len(names):
-        how_many = "any" if len(leaders) == len(names) else f"{len(leaders):,}"
+    could_lead = np.array([ranges[key].low == 1 for key in keys])
+    # A range from first place to far down the list is no lead; it is only ignorance.
+    near_top = np.array([ranges[key].high <= max(len(names) * 2 / 3, 1) for key in keys])
+    leads, order = (could_lead & near_top).any(axis=0), reading_order(rankings)
+    leaders = [names[j] for j in order if leads[j]]
+    unplaced = [names[j] for j in order if could_lead[:, j].any() and not leads[j]]
+    either, count = measures.replace(" and ", " or "), len(leaders) + len(unplaced)
+    if count == 1:
+        only = (leaders + unplaced)[0]
+        return f"{only} ranks first by {measures}, and that holds under resampling."
+    if not leaders or count > MOST_LEADERS or count == len(names):
+        how_many = "any" if count == len(names) else f"{count:,}"
         return (
             f"No leader is established: {how_many} of the {len(names):,} predictors could rank "
             "first, depending on the sample and the measure."
         )
+    caveat = f"; {listed(unplaced)} can't be ruled out for first place" if unplaced else ""
+    if len(leaders) == 1:
+        return f"{leaders[0]} leads by {either}{caveat}."
     return (
-        f"{listed(leaders)} lead, and their order is not determined: each could "
-        f"rank first by {measures.replace(' and ', ' or ')}, within sampling error."
+        f"{listed(leaders)} lead, and their order is not determined: within sampling error, each "
+        f"could rank first by {either}{caveat}."
     )
 
 

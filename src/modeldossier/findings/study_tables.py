@@ -31,8 +31,12 @@ def study_tables(study: Study, config: Config) -> dict[str, pd.DataFrame]:
         | config.predictors.get(names[j], PredictorNote()).model_dump()
         for j, recipe in enumerate(study.coding.recipes)
     ]
+
+    def together(a: int, b: int) -> str:
+        return group_of.get(a, "") if group_of.get(a) == group_of.get(b) else ""
+
     pairs = [
-        (names[a], names[b], strength, amplification(study, a, b, strength), group_of[a])
+        (names[a], names[b], strength, amplification(study, a, b, strength), together(a, b))
         for a, b, strength in study.correlation.pairs
     ]
     members = [(group.name, names[j], group.kind) for group in study.groups for j in group.members]

@@ -1,0 +1,263 @@
+"""Verdicts, rank ranges, disclosures and checks say what is so, and no more."""
+
+import json
+from dataclasses import replace
+
+import designs
+import numpy as np
+import pandas as pd
+import pytest
+import simulate
+import verdict_rates
+from analysis import Analysis
+from statsmodels.stats.multitest import multipletests
+from test_invariants import run, table
+
+from modeldossier.audit.checks import run_checks
+from modeldossier.disclosure import figure, percent
+from modeldossier.errors import DossierError
+from modeldossier.findings.stability import FREQUENCY, rank_range
+from modeldossier.importance.measure import Ranking
+from modeldossier.intervals import holm
+
+BOTH = pytest.mark.parametrize("family", ["gaussian", "binomial"])
+
+
+def rng():
+    return np.random.default_rng(0)
+
+
+@BOTH
+@pytest.mark.parametrize("trial", ["pure_noise", "repeated_customers", "correlated_null"])
+def test_false_findings_are_rare(trial, family):
+    # At a true rate of 5%, two or more of five runs would happen 2% of the time.
+    assert simulate.repeat(getattr(verdict_rates, trial), 5, family).sum().item() <= 1
+
+
+@BOTH
+def test_true_effects_are_supported(family):
+    runs = simulate.repeat(verdict_rates.power, 2, family)
+    assert runs["true predictors supported"].mean() >= 0.9
+
+
+@BOTH
+def test_each_planted_cause_is_named(family):
+    assert simulate.repeat(verdict_rates.causes, 1, family).all(axis=None)
+
+
+def test_a_dominant_predictor_gets_the_range_1_to_1_and_the_rest_are_covered():
+    found, covered = Analysis(designs.graded(rng(), "gaussian")), []
+    for key in verdict_rates.RANKINGS:
+        low, high, rank = (found.measure(*key, end) for end in ("rank_low", "rank_high", "rank"))
+        assert (low["x1"], high["x1"]) == (1, 1)
+        truth = pd.Series(range(1, 11), [f"x{j}" for j in range(1, 11)])
+        covered += list((low[truth.index] <= truth) & (truth <= high[truth.index]))
+        assert ((low <= rank) & (rank <= high)).all()
+    assert np.mean(covered) >= 0.85
+    assert found.tables["findings"]["text"][1].startswith("x1 ranks first")
+
+
+def test_rank_ranges_cover_the_extremes_of_a_near_tie():
+    truth, generator, covered = np.linspace(0.01, 0, 10), rng(), []
+    for _ in range(200):
+        estimate = truth + generator.normal(size=10)
+        ranking = Ranking(FREQUENCY, "glm", list("abcdefghij"), estimate)
+        found = rank_range(ranking, estimate + generator.normal(size=(50, 10)), generator)
+        covered.append(found.low[0] == 1 and found.high[-1] == 10)
+    assert np.mean(covered) >= 0.85
+
+
+def test_holm_equals_statsmodels():
+    p = rng().random(12) ** 4
+    assert holm(p) == pytest.approx(multipletests(p, method="holm")[1])
+
+
+def test_a_rare_level_without_events_is_no_evidence():
+    generator = rng()
+    frame = pd.DataFrame(designs.normal(generator, 2, 3000))
+    frame["flag"] = 1.0 * (frame.index < 60)
+    frame["y"] = 1 * (generator.random(3000) < 0.04) * (1 - frame["flag"])
+    # No event in 45 training rows happens one time in six, although each row "gains".
+    found = verdict_rates.credited(frame, glm={"penalty": 1e-4})
+    assert not found.any(axis=None)
+
+
+def test_a_model_no_better_than_the_mean_offers_no_ranking():
+    found = Analysis(designs.noise(rng(), "gaussian", 400))
+    assert "no ranking is offered" in found.tables["findings"]["text"][1]
+    assert found.tables["summary"].set_index("key")["fact"]["ranking_offered"] == "no"
+    serious = found.tables["disclosures"].query("severity == 'serious'")
+    assert "no_better_than_mean" in set(serious["code"])
+
+
+def test_too_little_data_gives_no_confident_verdict():
+    tables = Analysis(designs.strobl_2008(rng(), "gaussian", 60)).tables
+    assert set(tables["verdicts"]["verdict"]) <= {"unstable", "not_detected"}
+    assert "too little data" in tables["findings"]["text"][1]
+
+
+def test_a_leak_comes_first_in_the_findings():
+    frame = table("poisson", 800).assign(paid=lambda d: 1.0 * (d["y"] > 0))
+    assert run(frame, "poisson").tables["findings"]["text"][0].startswith("paid may give")
+
+
+def test_groups_span_types_duplicates_and_sums():
+    generator = rng()
+    frame = pd.DataFrame(designs.normal(generator, 9, 600))
+    frame["total"] = frame[["x1", "x2", "x3", "x4"]].sum(axis=1)
+    frame["copy"] = -3 * frame["x5"]
+    frame["band"] = pd.qcut(frame["x6"], 4, list("abcd")).astype(str)
+    frame["county"] = designs.factor(generator, 12, 600)
+    frame["region"] = frame["county"].str[1:].astype(int).mod(3).map("R{}".format)
+    frame["free"] = designs.factor(generator, 15, 600)
+    frame["close"] = 0.9 * frame["x7"] + np.sqrt(0.19) * generator.normal(size=600)
+    found = Analysis(frame.assign(y=frame["x1"] + generator.normal(size=600)), evidence="core")
+    groups = found.tables["groups"].groupby(["group", "kind"])["predictor"].agg(" ".join)
+    assert dict(zip(groups, groups.index.get_level_values("kind"), strict=True)) == {
+        "x1 x2 x3 x4 total": "dependent",
+        "x5 copy": "dependent",
+        "county region": "dependent",
+        "x6 band": "correlated",
+        "x7 close": "correlated",
+    }
+    redundant = np.array(found.study.names)[found.study.correlation.redundant]
+    assert set(redundant) == {"x1", "x2", "x3", "x4", "total", "x5", "copy", "region"}
+    pairs = found.tables["correlations"].set_index("predictor")
+    r = frame.iloc[found.study.train.rows - 1][["x7", "close"]].corr().iloc[0, 1]
+    assert pairs.loc["x7", "amplification"] == pytest.approx(1 / (1 - r))
+    assert pairs.loc["x5", "amplification"] == np.inf
+    assert "x5 and copy" in found.disclosed("not_unique")
+
+
+def test_a_chain_of_pairs_does_not_make_one_group_of_unrelated_predictors():
+    generator = rng()
+    steps = generator.normal(size=(2000, 30))
+    for j in range(1, 30):
+        steps[:, j] = 0.8 * steps[:, j - 1] + 0.6 * steps[:, j]
+    frame = pd.DataFrame(steps).add_prefix("x").assign(y=generator.normal(size=2000))
+    groups = Analysis(frame).study.correlation.groups
+    assert 3 <= len(groups) <= 10 and sum(len(group.members) for group in groups) >= 27
+
+
+def test_near_duplicates_stand_in_for_each_other():
+    generator = rng()
+    common = generator.normal(size=600)
+    columns = {name: common + 0.08 * generator.normal(size=600) for name in "ab"}
+    frame = designs.with_outcome(generator, columns, common, "gaussian")
+    tables = Analysis(frame).tables
+    pair = tables["substitutes"].iloc[0]
+    assert (pair["predictor"], pair["other"], pair["either"]) == ("a", "b", 1)
+    assert tables["verdicts"]["verdict"].tolist() == ["shared", "shared"]
+
+
+def test_whatever_is_pooled_filled_or_dropped_is_counted():
+    frame = table(rows=400).assign(constant=0.1, blank=np.nan, x2=np.arange(400.0) % 7)
+    train, test = (frame.index[frame["side"] == side] for side in ("train", "test"))
+    frame["f"] = np.resize(["a", "a", "b"], 400).astype(object)
+    frame.loc[train[:6], "f"], frame.loc[train[6:11], "f"] = "c", "d"
+    frame.loc[train[11], "f"], frame.loc[test[:4], "f"] = "one person", "new"
+    frame.loc[[*train[:12], *test[:3]], "x2"] = np.nan
+    found = run(frame, evidence="core", reference={"f": "b"}, permutation={"max_rows": 100})
+    assert "3 levels" in found.disclosed("pooled_levels")
+    assert "12 training rows: among them c (6) and d (5)" in found.disclosed("pooled_levels")
+    assert "scored as (other). That affects 4 test rows: new (4)" in found.disclosed(
+        "unseen_levels"
+    )
+    assert "12 training rows and 3 test rows" in found.disclosed("missing_values")
+    assert "against b, as the config asks" in found.disclosed("factor_coding")
+    assert found.disclosed("constant").startswith("constant was dropped")
+    assert found.disclosed("empty_column").startswith("blank was dropped")
+    assert "300 training rows" in found.disclosed("scaling_rows")
+    everything = json.dumps(found.model) + "".join(t.to_csv() for t in found.tables.values())
+    assert "one person" not in everything
+
+
+def test_sampling_of_rows_is_disclosed_with_its_counts():
+    limits = {section: {"max_rows": 150} for section in ("permutation", "forest")}
+    limits["forest"]["trees"] = 20
+    found = run(table(rows=1200), stability={"pairs": 10, "max_rows": 400}, **limits)
+    assert "150 of the 300" in found.disclosed("permutation_rows")
+    assert "150 of the 900" in found.disclosed("forest_rows")
+    assert "400 of the 900" in found.disclosed("evidence_rows")
+
+
+def test_only_a_contradicted_sign_is_disclosed():
+    notes = {name: {"expected_sign": "positive"} for name in ("x1", "x2")}
+    said = run(table(), evidence="core", predictors=notes).disclosed("sign_contradicted")
+    assert said.startswith("x2 was expected") and "x1" not in said
+
+
+def test_sensitivity_reports_what_a_real_refit_moves():
+    frame = table("binomial", 600)
+    base, sparse = (
+        run(frame, "binomial"),
+        run(frame, "binomial", glm={"folds": 4, "penalty": "1se"}),
+    )
+    moves = np.abs(np.subtract(*(r.fits.record.predict(base.study.test) for r in (base, sparse))))
+    rows = base.tables["sensitivity"].set_index("scenario")
+    assert rows.loc["lambda_1se", "share_moved"] == (moves > 0.05).mean() > 0
+    assert rows.loc["lambda_1se", "largest_move"] == pytest.approx(moves.max(), abs=1e-5)
+    # Without a penalty, another reference is only another way to write the same model.
+    free = (
+        run(frame[frame["f"] < "e"], "binomial", glm={"penalty": 0})
+        .tables["sensitivity"]
+        .set_index("scenario")
+    )
+    assert (
+        free.loc["reference_next", "largest_move"]
+        < 1e-5
+        < rows.loc["reference_next", "largest_move"]
+    )
+
+
+def _nudged(fits, variant, **changes):
+    old = fits.variants[variant]
+    glm = replace(old.glm, **{name: getattr(old.glm, name) * by for name, by in changes.items()})
+    return replace(fits, variants=fits.variants | {variant: replace(old, glm=glm)})
+
+
+def test_each_check_fails_when_its_claim_is_false():
+    found = run(table(), evidence="core")
+    study, fits, tables = found.study, found.fits, found.tables
+    assert set(tables["checks"]["status"]) == {"pass"}
+    sound = {"study": study, "fits": fits, "importance": found.importance, "model": found.model}
+    faults = {
+        "back_transformation": {"fits": _nudged(fits, "prescaled", scaled=1.0001)},
+        "internal_equals_prescaled": {"fits": _nudged(fits, "internal", scaled=1.001)},
+        "optimality_raw": {"fits": _nudged(fits, "raw", strength=1.01)},
+        "scaler_training_rows": {
+            "study": replace(study, test=replace(study.test, rows=study.train.rows[:80]))
+        },
+        "model_file": {"model": found.model | {"intercept": [9.0]}},
+        "permutation_baseline_glm": {
+            "importance": replace(found.importance, baselines={"glm": 1.0})
+        },
+    }
+    for check, fault in faults.items():
+        with pytest.raises(DossierError, match=f"check {check} failed"):
+            run_checks(**sound | fault, tables=tables)
+
+
+def test_unscaled_indicators_leave_the_equivalence_check_not_run():
+    found = run(table(), evidence="core", glm={"scale_indicators": False})
+    statuses = found.tables["checks"].set_index("check")["status"]
+    assert statuses.pop("internal_equals_prescaled") == "not_run"
+    assert set(statuses) == {"pass"}
+    assert "left 0/1" in found.disclosed("indicator_scaling")
+
+
+def test_figures_in_sentences_are_rounded_without_misleading():
+    assert [figure(x) for x in (0, -0.0012345, 100, 12345.6, 1e-9)] == [
+        "0",
+        "-0.00123",
+        "100",
+        "12,346",
+        "1e-09",
+    ]
+    assert [percent(x) for x in (0.0004, 0.256, 0.998, 1, 1.349)] == [
+        "0.04%",
+        "26%",
+        "99.8%",
+        "100%",
+        "135%",
+    ]
