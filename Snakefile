@@ -18,6 +18,7 @@ include: "rules/fit.smk"
 include: "rules/measure.smk"
 include: "rules/fit_rules.smk"
 include: "rules/conclude.smk"
+include: "rules/refresh.smk"
 include: "rules/report.smk"
 include: "rules/seal.smk"
 

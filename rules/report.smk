@@ -1,6 +1,7 @@
 rule render_report:
     """Fill the Quarto document from the tables, and write each format, the figures and the workbook."""
     input:
+        **REFRESH,
         tables=f"{WORK}/tables",
         provenance=PLAN.provenance_file,
         settings=settings("report"),

@@ -1,6 +1,7 @@
 rule seal_dossier:
     """Hash each file into the manifest, add the dossier to the history, and point `latest` at it."""
     input:
+        **REFRESH,
         parts=[f"{WORK}/tables", f"{WORK}/model.json", f"{WORK}/refit.R"],
         report=f"{WORK}/report",
         hashes=rules.split_table.output.hashes,

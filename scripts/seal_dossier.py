@@ -9,6 +9,8 @@ from modeldossier.workflow.refresh_inputs import keep_hashes
 with job(snakemake):
     plan = read_plan(Path.cwd())
     parts = [*map(Path, snakemake.input.parts), *Path(snakemake.input.report).iterdir()]
+    if refresh := snakemake.input.get("refresh"):
+        parts += Path(refresh).iterdir()
     provenance = json.loads(Path(snakemake.input.provenance).read_bytes())
     keep_hashes(Path(snakemake.input.hashes), plan.private, plan.id)
     publish(parts, plan.config_text, provenance, plan.private.parent)

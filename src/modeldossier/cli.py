@@ -7,11 +7,14 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, TypeVar
 
 from modeldossier.errors import DossierError
 from modeldossier.locations import DEMO, ROOT
+
+Made = TypeVar("Made")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -40,7 +43,8 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="dossier",
         description="Audited reports on which predictors matter, and which conclusions hold.",
-        epilog="Exit codes: 0 done; 1 failed, or did not verify; 2 bad input or config.",
+        epilog="Exit codes: 0 done; 1 failed, or did not verify; 2 bad input or config; "
+        "3 a refresh needs review.",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -53,6 +57,16 @@ def _parser() -> argparse.ArgumentParser:
     run = command("run", _run)
     run.add_argument("config", type=Path, nargs="?", default=DEMO, help="default: the demo")
     _add_run_options(run)
+
+    refresh = command("refresh", _refresh)
+    refresh.add_argument("config", type=Path)
+    refresh.add_argument(
+        "--baseline",
+        type=Path,
+        metavar="DOSSIER",
+        help="default: the latest signed dossier in OUT, else the first",
+    )
+    _add_run_options(refresh)
 
     init = command("init", _init)
     init.add_argument("table", type=Path)
@@ -116,37 +130,57 @@ def _cores(text: str) -> int:
     return int(text)
 
 
-def _run(options: argparse.Namespace) -> None:
-    """Make a dossier from a config."""
+def _start(options: argparse.Namespace, workflow: Callable[..., Made]) -> tuple[Made, Path]:
+    """Return what the workflow made, and the output folder."""
     from modeldossier.config.load import load_config
-    from modeldossier.workflow.launch import run_workflow
     from modeldossier.workflow.plan import output_folder
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     config = load_config(options.config)
     out = output_folder(config, options.out)
     profile = ["--profile", str(ROOT / "config" / "slurm")] if options.slurm else []
-    dossier = run_workflow(
+    made = workflow(
         config,
         out,
         cores=options.cores,
         arguments=[*profile, *options.snakemake],
         progress=None if options.verbose or options.snakemake else _progress(),
     )
+    return made, out
+
+
+def _run(options: argparse.Namespace) -> None:
+    """Make a dossier from a config."""
+    from modeldossier.workflow.launch import run_workflow
+
+    dossier, out = _start(options, run_workflow)
     if dossier:
-        # Snakemake may have been asked for a graph, which is all that stdout should then hold.
-        _say(_closing_words(dossier, out), file=sys.stderr if options.snakemake else sys.stdout)
+        with (dossier / "tables" / "findings.csv").open(encoding="utf-8", newline="") as file:
+            findings = [row["text"].removeprefix("'") for row in csv.DictReader(file)]
+        _close(["", *(f"- {text}" for text in findings)], dossier, out, options)
 
 
-def _closing_words(dossier: Path, out: Path) -> str:
-    with (dossier / "tables" / "findings.csv").open(encoding="utf-8", newline="") as file:
-        findings = [row["text"].removeprefix("'") for row in csv.DictReader(file)]
+def _refresh(options: argparse.Namespace) -> int:
+    """Run on new data, and say whether the approved model needs a review."""
+    from modeldossier.workflow.refresh import EXIT_CODES, refresh_workflow
+
+    refreshed, out = _start(options, partial(refresh_workflow, baseline=options.baseline))
+    if refreshed is None:
+        return 0
+    if refreshed.result["status"] == "invalid":
+        _say("\n".join(refreshed.summary()), file=sys.stderr)
+    else:
+        _close(refreshed.summary(), refreshed.folder, out, options)
+    return EXIT_CODES[refreshed.result["status"]]
+
+
+def _close(lines: list[str], dossier: Path, out: Path, options: argparse.Namespace) -> None:
     latest = (out.relative_to(Path.cwd()) if out.is_relative_to(Path.cwd()) else out) / "latest"
     reports = [f"report.{kind}" for kind in ("html", "pdf", "docx")]
     paths = [f"Report: {latest / name}" for name in reports if (dossier / name).exists()]
-    return "\n".join(
-        ["", *(f"- {text}" for text in findings), "", f"Dossier {dossier.name}", *paths]
-    )
+    # Snakemake may have been asked for a graph, which is all that stdout should then hold.
+    file = sys.stderr if options.snakemake else sys.stdout
+    _say("\n".join([*lines, "", f"Dossier {dossier.name}", *paths]), file=file)
 
 
 def _init(options: argparse.Namespace) -> None:

@@ -62,7 +62,9 @@ def _assemble(
     draft.mkdir()
     for part in parts:
         if part.is_dir():
-            shutil.copytree(part, draft / part.name, ignore=shutil.ignore_patterns(".*"))
+            # A refresh adds to tables/.
+            hidden = shutil.ignore_patterns(".*")
+            shutil.copytree(part, draft / part.name, ignore=hidden, dirs_exist_ok=True)
         elif not part.name.startswith("."):
             shutil.copyfile(part, draft / part.name)
     (draft / "config.yaml").write_text(config, encoding="utf-8")

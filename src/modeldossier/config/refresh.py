@@ -1,10 +1,36 @@
 """When a refresh asks for a review."""
 
+from typing import Self
+
+from pydantic import Field, PositiveFloat, model_validator
+
 from modeldossier.config.section import Section
 
 
 class RefreshOptions(Section):
-    psi_watch: float = 0.1
-    """PSI from which a predictor is `watch`."""
-    psi_shifted: float = 0.25
-    """PSI from which a predictor is `shifted`."""
+    psi_watch: PositiveFloat = 0.1
+    """PSI from which a predictor is `watch`: a review, if the baseline's model uses it."""
+    psi_shifted: PositiveFloat = 0.25
+    """PSI from which a predictor is `shifted`: always a review."""
+    new_level: float = Field(0.05, gt=0, le=1)
+    """The share of rows from which a new or formerly rare level makes its predictor `shifted`."""
+    loss_rise: PositiveFloat = 0.1
+    """The relative rise in the frozen model's deviance that asks for a review."""
+    gini_drop: PositiveFloat = 0.1
+    """The relative fall in its Gini that does."""
+    calibration: PositiveFloat = 0.1
+    """The gap of actual from expected that does: relative, or in SDs of a Gaussian outcome."""
+    reversal: PositiveFloat = 0.1
+    """The size of a reversed effect that does, as a share of the SD of the linear predictor."""
+    corrected: float = Field(0.1, gt=0, le=1)
+    """The share of the baseline's rows whose outcome may change without a review."""
+    significance: float = Field(0.03, gt=0, lt=1)
+    """The chance of a false review that all of a refresh's tests share."""
+    signed_as: tuple[str, ...] = ()
+    """The roles that must all have signed a dossier to make it the baseline. Empty: any one."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.psi_watch > self.psi_shifted:
+            raise ValueError("`psi_watch` must not be above `psi_shifted`")
+        return self

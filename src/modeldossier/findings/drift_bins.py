@@ -29,6 +29,10 @@ class Population:
     def take(self, rows: np.ndarray) -> "Population":
         return Population(self.frame.iloc[rows], self.cluster[rows])
 
+    def finite(self) -> "Population":
+        """A row without an outcome was never checked for infinite values."""
+        return Population(self.frame.replace([np.inf, -np.inf], np.nan), self.cluster)
+
 
 def population(frame: pd.DataFrame, names: Sequence[str], group: str | None) -> Population:
     alone = np.arange(len(frame))
@@ -41,8 +45,7 @@ def binned_rows(frame: pd.DataFrame, names: Sequence[str], config: Config) -> Po
     rows = population(frame, names, config.split.group)
     if len(frame) > MOST_ROWS:
         rows = rows.take(np.sort(stream(config.seed, "bins").choice(len(frame), MOST_ROWS, False)))
-    # A row without an outcome was never checked for infinite values.
-    return Population(rows.frame.replace([np.inf, -np.inf], np.nan), rows.cluster)
+    return rows.finite()
 
 
 def rates(model: Model, frame: pd.DataFrame) -> pd.DataFrame:

@@ -8,13 +8,14 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from modeldossier.audit.publish import check_kept, is_latest
 from modeldossier.config.schema import Config
 from modeldossier.errors import DossierError, InputError
 from modeldossier.locations import ROOT
 from modeldossier.workflow.lock import lock_run
-from modeldossier.workflow.plan import Plan, make_plan
+from modeldossier.workflow.plan import Comparison, Plan, make_plan
 
 LOG = "logs/snakemake.log"
 # `python -m snakemake`, with less garbage collection at its start and its end: a third quicker.
@@ -34,37 +35,50 @@ def run_workflow(
     progress: Callable[[str], None] | None = None,
     sources: Mapping[str, Path] | None = None,
     created: str | None = None,
+    compare: Comparison | None = None,
 ) -> Path | None:
     """Run the workflow, and return the dossier, or None if `arguments` stopped it short of one.
 
     `progress` hears of each stage; without it, Snakemake prints its own output.
     """
     with lock_run(out) as lock:
-        plan = make_plan(config, out, sources=sources, created=created)
-        with subprocess.Popen(
-            [*_command(plan, cores or _usable_cores()), *arguments],
-            stdout=subprocess.PIPE if progress else None,
-            stderr=subprocess.STDOUT if progress else None,
-            encoding="utf-8",
-            errors="replace",
-            pass_fds=[lock.fileno()],  # If this process is killed, Snakemake still holds the lock.
-        ) as snakemake:
-            try:
-                if progress and snakemake.stdout:
-                    _follow(snakemake.stdout, plan.private / LOG, progress)
-                snakemake.wait()
-            except BaseException:
-                snakemake.terminate()
-                raise
-        if snakemake.returncode:
-            raise plan.failure() or _unexplained(
-                plan, snakemake.returncode, logged=progress is not None
-            )
-        if not is_latest(out, plan.id):
-            return None
-        dossier = out / "history" / plan.id
-        check_kept(dossier)
-        return dossier
+        plan = make_plan(config, out, sources=sources, created=created, compare=compare)
+        return run_plan(plan, out, lock, cores=cores, arguments=arguments, progress=progress)
+
+
+def run_plan(
+    plan: Plan,
+    out: Path,
+    lock: IO[str],
+    *,
+    cores: int | None,
+    arguments: Sequence[str],
+    progress: Callable[[str], None] | None,
+) -> Path | None:
+    with subprocess.Popen(
+        [*_command(plan, cores or _usable_cores()), *arguments],
+        stdout=subprocess.PIPE if progress else None,
+        stderr=subprocess.STDOUT if progress else None,
+        encoding="utf-8",
+        errors="replace",
+        pass_fds=[lock.fileno()],  # If this process is killed, Snakemake still holds the lock.
+    ) as snakemake:
+        try:
+            if progress and snakemake.stdout:
+                _follow(snakemake.stdout, plan.private / LOG, progress)
+            snakemake.wait()
+        except BaseException:
+            snakemake.terminate()
+            raise
+    if snakemake.returncode:
+        raise plan.failure() or _unexplained(
+            plan, snakemake.returncode, logged=progress is not None
+        )
+    if not is_latest(out, plan.id):
+        return None
+    dossier = out / "history" / plan.id
+    check_kept(dossier)
+    return dossier
 
 
 def _command(plan: Plan, cores: int) -> list[str]:

@@ -5,7 +5,7 @@ import os
 import shlex
 import shutil
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import reduce
@@ -21,6 +21,7 @@ from modeldossier.errors import DossierError, InputError
 
 PLAN_FILE = "dossier-plan.json"
 FAILURE_FILE = "failure.json"
+Comparison = Callable[[Mapping[str, Any], Path], Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -85,10 +86,12 @@ def make_plan(
     *,
     sources: Mapping[str, Path] | None = None,
     created: str | None = None,
+    compare: Comparison | None = None,
 ) -> Plan:
     """Snapshot the inputs and write the plan. The caller holds the run's lock.
 
     A replay gives `sources`, where to find each input by its key, and the date `created`.
+    A refresh gives `compare`, which takes the facts and private/, and names the earlier dossiers.
     """
     from modeldossier.audit.environment import code_hash, describe_environment
     from modeldossier.config.load import dump_config
@@ -118,7 +121,9 @@ def make_plan(
         "environment": describe_environment(quarto_version()),
         "seed": config.seed,
     }
-    provenance = {"id": dossier_id(facts), "created": created or _now(), **facts}
+    if compare:
+        facts["refresh"] = compare(facts, private)
+    provenance = {"id": dossier_id(facts), "created": created or now(), **facts}
     provenance["command"] = shlex.join(
         ["dossier", "verify", provenance["id"], "--replay", "--data", facts["data"]["name"]]
     )
@@ -134,7 +139,7 @@ def with_files(config: Config, files: Mapping[str, object]) -> Config:
     return config.model_copy(update={"data": files.get("data", config.data), "report": report})
 
 
-def _now() -> str:
+def now() -> str:
     fixed = os.environ.get("SOURCE_DATE_EPOCH")
     if fixed and not (fixed.isdecimal() and len(fixed) < 12):
         raise InputError("SOURCE_DATE_EPOCH must be a whole number of seconds. Mend or unset it.")

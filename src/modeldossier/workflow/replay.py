@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from modeldossier.disclosure import listed
 from modeldossier.errors import DossierError, InputError
 from modeldossier.workflow.launch import run_workflow
 from modeldossier.workflow.plan import with_files
+from modeldossier.workflow.refresh_inputs import hashes_beside, restore
 from modeldossier.workflow.snapshot import snapshot_path
 
 Manifest = Mapping[str, Any]
@@ -34,6 +36,7 @@ def replay(
     found = {key: _snapshot(dossier, attached.get(key)) for key in config.report.files()}
     config = with_files(config, {key: None for key, path in found.items() if path is None})
     sources = {"data": table} | {key: path for key, path in found.items() if path}
+    refresh = manifest.get("refresh")
     with tempfile.TemporaryDirectory(prefix="dossier-replay-") as scratch:
         out = Path(scratch)
         run_workflow(
@@ -43,8 +46,12 @@ def replay(
             progress=progress,
             sources=sources,
             created=manifest["created"],
+            compare=partial(restore, dossier=dossier, refresh=refresh) if refresh else None,
         )
-        return judge(dossier, out / "latest")
+        verdict = judge(dossier, out / "latest")
+    if refresh and not all(hashes_beside(dossier, name) for name in refresh["row_hashes"]):
+        verdict += "\nWhich rows are new was taken from overlap.json: the row hashes are not here."
+    return verdict
 
 
 def _snapshot(dossier: Path, entry: Mapping[str, str] | None) -> Path | None:
