@@ -174,32 +174,56 @@ def test_an_unreadable_attachment_is_refused_by_name(dossier, tmp_path, key, nam
         write_report(read_tables(dossier / "tables"), PROVENANCE, broken, tmp_path)
 
 
-def test_a_browser_finds_no_request_error_or_sideways_scroll(dossier):
+@pytest.fixture(scope="module")
+def browser():
     names = ("chromium", "chromium-browser", "google-chrome")
     program = next(filter(None, map(shutil.which, names)), None)
     if program is None:
         pytest.skip(f"No browser: none of {', '.join(names)} is on the PATH.")
     from playwright.sync_api import sync_playwright
 
-    address, requests, complaints = (dossier / "report.html").as_uri(), [], []
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program)
-        page = browser.new_page(viewport={"width": 1280, "height": 720}, offline=True)
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", lambda error: complaints.append(error.message))
-        page.goto(address)
-        found = page.evaluate(
-            """() => ({
-                title: document.title,
-                scripts: document.scripts.length,
-                blank: [...document.images].filter(image => !image.naturalWidth).length,
-                wide: [document.documentElement, ...document.querySelectorAll('.exhibit, td, th')]
-                    .filter(node => node.scrollWidth > node.clientWidth + 1).length,
-                lost: [...document.links]
-                    .filter(a => !document.getElementById(a.hash.slice(1))).length,
-            })"""
-        )
+        yield playwright.chromium.launch(executable_path=program)
+
+
+MISPLACED_LABELS = """() => {
+    const frame = document.documentElement.getBoundingClientRect();
+    const labels = [...document.querySelectorAll('text')]
+        .map(node => [node.textContent, node.getBoundingClientRect()]);
+    const outside = box => box.left < frame.left - 1 || box.right > frame.right + 1
+        || box.top < frame.top - 2 || box.bottom > frame.bottom + 2;
+    const overlap = (a, b) => a !== b && a.left < b.right && b.left < a.right
+        && Math.abs(a.top + a.bottom - b.top - b.bottom) < Math.min(a.height, b.height);
+    return labels.filter(([, box]) => outside(box) || labels.some(([, b]) => overlap(box, b)))
+        .map(([text]) => text);
+}"""
+
+
+def test_no_label_in_a_figure_is_clipped_or_overprinted(dossier, browser):
+    page = browser.new_page(offline=True)
+    for drawing in dossier.glob("figures/*.svg"):
+        page.goto(drawing.as_uri())
+        assert page.evaluate(MISPLACED_LABELS) == [], drawing.name
+
+
+def test_a_browser_finds_no_request_error_or_sideways_scroll(dossier, browser):
+    address, requests, complaints = (dossier / "report.html").as_uri(), [], []
+    page = browser.new_page(viewport={"width": 1280, "height": 720}, offline=True)
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", lambda error: complaints.append(error.message))
+    page.goto(address)
+    found = page.evaluate(
+        """() => ({
+            title: document.title,
+            scripts: document.scripts.length,
+            blank: [...document.images].filter(image => !image.naturalWidth).length,
+            wide: [document.documentElement, ...document.querySelectorAll('.exhibit, td, th')]
+                .filter(node => node.scrollWidth > node.clientWidth + 1).length,
+            lost: [...document.links]
+                .filter(a => !document.getElementById(a.hash.slice(1))).length,
+        })"""
+    )
     assert [url for url in requests if not url.startswith("data:")] == [address]
     assert complaints == []
     assert found == {"title": TITLE, "scripts": 0, "blank": 0, "wide": 0, "lost": 0}

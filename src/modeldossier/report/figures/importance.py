@@ -25,7 +25,7 @@ def _names(results: Results, predictors: list[str]) -> list[str]:
 
 
 def _bars(panel: Axes, values: np.ndarray, colour: str | list[str]) -> None:
-    panel.hlines(range(len(values)), 0, np.nan_to_num(values), color=colour, lw=7, capstyle="butt")
+    panel.hlines(range(len(values)), 0, np.nan_to_num(values), color=colour, lw=6, capstyle="butt")
     panel.axvline(0, color=MUTED, lw=0.6)
     # An empty row would read as zero.
     for row in np.flatnonzero(np.isnan(values)).tolist():

@@ -14,6 +14,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.transforms import offset_copy
 
 from modeldossier.report.text import shorten
 
@@ -27,7 +28,7 @@ MODEL_LINES: dict[str, dict[str, Any]] = {
 }
 WIDTH = 6.7
 LETTER = 0.057  # inches, on average
-ROW = 0.165  # inches for each named row
+ROW = 0.135  # inches for each named row
 
 STYLE: dict[str, Any] = {
     "font.size": 7.5,
@@ -119,7 +120,7 @@ def named_panels(
     letters = int((WIDTH - left) / across / (LETTER * 1.2))
     wrapped = [textwrap.wrap(title, letters, max_lines=3, placeholder="…") for title in titles]
     above = 0.12 + 0.13 * max(map(len, wrapped))
-    height = ROW * max(len(names), 3)
+    height = ROW * max(len(names), 4)
     figure, axes = panels(
         len(titles), across, height, left=left, gap=0.28, above=above, below=below
     )
@@ -135,9 +136,10 @@ def name_rows(panel: Axes, names: Sequence[str], *, labelled: bool = True) -> No
     panel.spines["left"].set_visible(False)
     across = panel.get_yaxis_transform()
     panel.hlines(range(len(names)), 0, 1, transform=across, color="#E9EDF1", lw=0.5, zorder=0)
+    beside = offset_copy(across, panel.figure.figure, x=-3, units="points")
     # Plain text costs a tenth of what tick labels do.
     for row, name in enumerate(names if labelled else ()):
-        panel.text(-0.03, row, name, transform=across, ha="right", va="center_baseline")
+        panel.text(0, row, name, transform=beside, ha="right", va="center_baseline")
 
 
 def top_legend(figure: Figure, lines: Sequence[tuple[str, dict[str, Any]]]) -> None:

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from modeldossier.report.figures.theme import COLOURS, FAINT, MUTED, panels
+from modeldossier.report.figures.theme import COLOURS, FAINT, MUTED, inches, panels
 from modeldossier.report.numbers import number
 from modeldossier.report.results import Results, Row
 
@@ -14,13 +14,17 @@ from modeldossier.report.results import Results, Row
 def tuning(results: Results) -> Figure:
     fit = results.rows("fits", variant="prescaled")[0]
     curve = results.select("cv", variant="prescaled")
-    figure, axes = panels(1 + (len(curve) > 0), 2, 1.7, gap=0.6, right=1.7)
+    ranks = results.ranks("coefficient_standardized", "glm")
+    order = sorted(results.select("path")["predictor"].unique(), key=lambda p: ranks[p]["rank"])
+    names = [results.name(predictor, most=20) for predictor in order[: len(COLOURS)]]
+    room = 0.45 + inches([*names, "Fixed penalty"])
+    figure, axes = panels(1 + (len(curve) > 0), 2, 1.7, gap=0.6, right=room)
     if len(curve):
         x, mean, se = np.log10(curve["lambda"]), curve["deviance"], curve["se"]
         axes[0].fill_between(x, mean - se, mean + se, color=COLOURS[0], alpha=0.18, lw=0)
         axes[0].plot(x, mean, color=COLOURS[0])
         axes[0].set_title("Cross-validated deviance")
-    leaders = _path(axes[-1], results)
+    leaders = list(zip(names, _path(axes[-1], results, order), strict=False))
     marks = [_penalty_axis(panel, fit) for panel in axes][-1]
     axes[-1].legend(
         [line for _, line in leaders + marks],
@@ -33,19 +37,16 @@ def tuning(results: Results) -> Figure:
     return figure
 
 
-def _path(panel: Axes, results: Results) -> list[tuple[str, Line2D]]:
-    paths = dict(list(results.select("path").groupby("predictor", sort=False)))
-    ranks = results.ranks("coefficient_standardized", "glm")
-    order = sorted(paths, key=lambda predictor: ranks[predictor]["rank"])
-    leaders = []
+def _path(panel: Axes, results: Results, order: list[str]) -> list[Line2D]:
+    paths = dict(list(results.select("path").groupby("predictor")))
+    lines = []
     for index, predictor in enumerate(order):
         path = paths[predictor]
-        (line,) = panel.plot(np.log10(path["lambda"]), path["value"], color=FAINT, lw=0.7, zorder=1)
+        lines += panel.plot(np.log10(path["lambda"]), path["value"], color=FAINT, lw=0.7, zorder=1)
         if index < len(COLOURS):
-            line.set(color=COLOURS[index], ls="--" if index % 2 else "-", lw=1.2, zorder=2)
-            leaders.append((results.name(str(predictor), most=19), line))
+            lines[-1].set(color=COLOURS[index], ls="--" if index % 2 else "-", lw=1.2, zorder=2)
     panel.set_title("Standardized coefficients")
-    return leaders
+    return lines
 
 
 def _penalty_axis(panel: Axes, fit: Row) -> list[tuple[str, Line2D]]:
