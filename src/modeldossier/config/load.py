@@ -184,7 +184,7 @@ def _value(node: yaml.Node, annotation: Any, key: Key, file: Path) -> Any:
         raise _fault(node, file, message)
     if Path in choices:
         return _path(node, key, file)
-    if section or mapping:
+    if section or (mapping and float not in choices):
         example = next(iter(section.model_fields)) if section else "NAME"
         raise _fault(node, file, f"{_named(key)} takes keys with values, as in {{{example}: ...}}.")
     if item and str not in choices:

@@ -89,7 +89,8 @@ class Rules:
             self.outcomes = self.outcomes / (sample.mean_rate[0] or 1.0)
         self.moments = row_moments(self.outcomes, self.weights)
 
-        coding, shares = study.coding, [np.empty(0)]
+        coding = study.coding
+        shares: list[np.ndarray] = [np.empty(0)]
         self.values = np.array(self.codes.T, dtype=float, order="C")
         self.sd, levels = np.ones(len(self.values)), np.zeros(len(self.values), dtype=np.int64)
         for j, (recipe, span) in enumerate(zip(coding.recipes, coding.spans, strict=True)):

@@ -5,6 +5,8 @@ the slope keeps its sign along the path, so each point is a soft threshold (iden
 root of two smooth equations, which Newton's method finds from the point before.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -19,8 +21,9 @@ _LAMBDAS = 100
 _STEP = 1e-4 ** (1 / (_LAMBDAS - 1))
 _LOWEST_PROBABILITY = 1e-5
 
-# Only `fit_rule` is called from Python, and its cache holds the rest. That halves the compiling.
-_INNER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+# Only `fit_rule` is called from Python, and its cache holds the rest. So less is compiled.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 _exact = njit(fastmath=False, **_INNER)
 # Sums that may be reordered run several rows at a time. The order is fixed at compilation.
 _vectorized = njit(fastmath=True, **_INNER)
@@ -272,7 +275,7 @@ def _fit_slope(
     return FITTED, path[chosen, 2] / sd, xy * total / (sd * np.sqrt(squares)) if length > 1 else 0.0
 
 
-@njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+@njit(cache=True, nogil=True, **_OPTIONS)
 def fit_rule(
     values: np.ndarray,
     scores: np.ndarray,

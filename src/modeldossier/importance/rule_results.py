@@ -36,7 +36,8 @@ PRIORITY = Measure(
     "How clearly do a rule's rows differ from those let in when the predictor is released?",
     "out-of-bag training rows",
     "mean absolute t statistic; about 0.8 for noise",
-    "It grows with the number of rows, it is not a test, and a correlated proxy can score high.",
+    "It is not a test: it grows with the number of rows, takes them as independent, and can be "
+    "high for a correlated proxy.",
 )
 NEAR_NOISE = 1.2
 """A mean |z| under this is little above the 0.8 of a predictor with no effect."""
