@@ -9,7 +9,7 @@ from modeldossier.config.section import Section
 
 class RefreshOptions(Section):
     psi_watch: PositiveFloat = 0.1
-    """PSI from which a predictor is `watch`: a review, if the baseline's model uses it."""
+    """PSI from which a predictor is `watch`: a review, if the baseline relies on it."""
     psi_shifted: PositiveFloat = 0.25
     """PSI from which a predictor is `shifted`: always a review."""
     new_level: float = Field(0.05, gt=0, le=1)

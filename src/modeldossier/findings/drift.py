@@ -15,7 +15,7 @@ from modeldossier.models.scoring import Model
 
 STATUSES = ("shifted", "watch", "stable")
 COLUMNS = [
-    *("predictor", "psi", "status", "of", "class", "window", "rows", "p", "in_model", "review"),
+    *("predictor", "psi", "status", "of", "class", "window", "rows", "p", "matters", "review"),
     *("missing_before", "missing", "unlisted_before", "unlisted", "smoothed", "detail"),
 ]
 NEW_LEVEL_GROWTH = 3
@@ -41,7 +41,7 @@ def same_population_p(old: np.ndarray, new: np.ndarray, spare: int = 0) -> float
 
 
 def drift_table(
-    bins: pd.DataFrame,
+    baseline: Mapping[str, pd.DataFrame],
     model: Model,
     windows: Mapping[str, Population],
     options: RefreshOptions,
@@ -50,13 +50,16 @@ def drift_table(
     min_level_rows: int,
 ) -> pd.DataFrame:
     """One row per window and subject. `p` is Holm-adjusted over them all, and tested at `level`."""
-    frozen = dict(list(bins.groupby(KEY, sort=False)))
+    frozen = dict(list(baseline["bins"].groupby(KEY, sort=False)))
     used = {p["name"] for p in model["predictors"] if is_selected(p)}
+    if "importance" in baseline:  # A predictor can lead the forest, and be nothing to the GLM.
+        leads = "measure == 'permutation' and model == 'forest' and low > 0"
+        used |= set(baseline["importance"].query(leads)["predictor"])
     records = []
     for window, rows in windows.items():
         for key, column in subjects(model, rows.frame):
             about = dict(zip(KEY, key, strict=True), window=window, rows=len(column))
-            about["in_model"] = key[0] == "score" or key[1] in used
+            about["matters"] = key[0] == "score" or key[1] in used
             measured = _measure(frozen[key], column, rows.cluster, options, min_level_rows)
             records.append(about | measured)
     table = pd.DataFrame(records)
@@ -64,7 +67,7 @@ def drift_table(
     real, watch = table["p"] <= level, table["psi"] >= options.psi_watch
     shifted = table["blank"] | (real & (table["grown"] | (table["psi"] >= options.psi_shifted)))
     table["status"] = np.select([shifted, watch], STATUSES[:2], STATUSES[2])
-    table["review"] = shifted | (real & watch & table["in_model"])
+    table["review"] = shifted | (real & watch & table["matters"])
     return table[COLUMNS]
 
 

@@ -69,7 +69,7 @@ def assess(
     # A change of unit can send a frozen prediction to infinity. The drift then says so.
     with np.errstate(all="ignore"):
         drift = drift_table(
-            baseline.tables["bins"],
+            baseline.tables,
             model,
             {window: rows.take(np.flatnonzero(mask)) for window, mask in arrived.items()},
             options,

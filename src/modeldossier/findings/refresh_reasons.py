@@ -90,7 +90,7 @@ def no_drift(drift: pd.DataFrame) -> str:
     why = ""
     if row["status"] != "stable":
         why = ", which chance could give on so few rows"
-        why = why if row["in_model"] else ", which the baseline's model does not use"
+        why = why if row["matters"] else ", which neither of the baseline's models relies on"
     subject = _subject(row).replace("The score", "the score", row["of"] == "score")
     return (
         f"No drift calls for a review. The largest PSI is {figure(row['psi'], 2)} {_on(row)}, "
@@ -118,6 +118,8 @@ def limits(
         )
     elif "new" not in windows and not overlap.revised and (new := int(overlap.arrived.sum())):
         yield f"Drift was measured on the whole table, which has only {counted(new, 'new row')}."
+    elif not (overlap.arrived.any() or overlap.revised or overlap.gone):
+        yield "The table holds the baseline's rows and no others."
     if not measured:
         rows = f"only {counted(usable, 'new row')} with" if usable else "no new row with"
         yield f"The baseline model's performance was not checked: the table has {rows} an outcome."

@@ -2,15 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from modeldossier.report.figures.theme import (
-    COLOURS,
-    FAINT,
-    INK,
-    MARKERS,
-    number_axis,
-    panels,
-    top_legend,
-)
+from modeldossier.report.figures.theme import COLOURS, FAINT, INK, MARKERS, panels, top_legend
 from modeldossier.report.results import Results
 
 _PSI = {"score_psi": "Score", "largest_psi": "Largest predictor", "psi_since_first": "Since first"}
@@ -41,7 +33,7 @@ def trend(results: Results) -> Figure:
         panel.plot(number, table["gap"], color=INK, marker="o")
         panel.set_title(f"Gap from expected{', in SDs' if gaussian else ', relative'}")
     for panel in (drift, loss, *gap):
-        number_axis(panel.xaxis, 6, integer=True)
+        panel.set_xticks(number[:: -(-len(table) // 6)])
         panel.set_xlim(0.5, len(table) + 0.5)
         panel.set_xlabel("Refresh")
     top_legend(figure, lines)
