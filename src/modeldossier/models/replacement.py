@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from modeldossier.data.sample import Sample
+from modeldossier.models.detours import NO_SET, add_replacements
 from modeldossier.models.forest import Forest
 from modeldossier.models.glm import Glm
-from modeldossier.models.trees import NO_SET, add_replacements
 from modeldossier.parallel import thread_map
 
 _BLOCK_CELLS = 2**21
