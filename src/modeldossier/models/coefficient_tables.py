@@ -13,7 +13,7 @@ INTERCEPT = "(intercept)"
 
 
 def in_reading_order(table: pd.DataFrame) -> pd.DataFrame:
-    """Sort each predictor's levels by name. Terms are held by size, so that names decide nothing."""
+    """Sort each predictor's levels by name. The fit holds them by size, so names decide nothing."""
     place = np.zeros(len(table), dtype=int)
     blocks = [c for c in ("variant", "sample", "class", "predictor") if c in table]
     block = table.groupby(blocks, sort=False).ngroup().to_numpy()

@@ -60,7 +60,7 @@ class Glm:
 
     def eta(self, sample: Sample) -> np.ndarray:
         eta = self.scaled[0] + sample.offset[:, None]
-        for j in np.flatnonzero(self.selected):
+        for j in np.flatnonzero(self.selected).tolist():
             eta += self.contribution(j, sample.values[:, j])
         return eta
 

@@ -86,7 +86,7 @@ def _steepest(point: np.ndarray, gradient: np.ndarray, bounds: Bounds) -> np.nda
 
 def _working_terms(point: np.ndarray, violation: np.ndarray, goal: float) -> np.ndarray:
     """The active terms, and the worst few of those that should enter."""
-    terms = point.any(axis=1)
+    terms = np.count_nonzero(point, axis=1) > 0
     terms[0] = True
     worst = np.argsort(-np.where(terms, 0, violation), kind="stable")[: 50 + terms.sum()]
     terms[worst] |= violation[worst] > goal

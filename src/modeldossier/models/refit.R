@@ -27,6 +27,7 @@ tolerance <- if (is.character(family)) 1e-5 else 1e-4
 cells <- read.csv(table_file, header = FALSE, colClasses = "character", encoding = "UTF-8",
                   na.strings = character())
 header <- trimws(sub("^\ufeff", "", unlist(cells[1, ])))
+cells <- cells[rowSums(cells != "") > 0, ]
 split <- read.csv(file.path(dossier, "tables", "split.csv"))
 if (nrow(cells) - 1 != max(split$row)) {
   refuse("The table has ", nrow(cells) - 1, " rows, but the dossier's had ", max(split$row), ".")
@@ -47,14 +48,15 @@ number <- function(name) {
   if (length(odd)) refuse(name, " holds ", odd[1], ". Save it as plain numbers.")
   replace(as_number(values), as_number(values) %in% as_number(unlist(model$missing_values)), NA)
 }
-# Among numbers or booleans, 1.0 is the level 1, True is TRUE, and NA is missing.
+# NA is missing unless it is a level. Among numbers or booleans, 1.0 is the level 1 and True is TRUE.
 label <- function(name, levels) {
   values <- text(name)
+  if (!"NA" %in% levels) values[values %in% "NA"] <- NA
   meaning <- function(v) ifelse(is.na(as_number(v)), match(toupper(v), c("FALSE", "TRUE")) - 1,
                                 as_number(v))
-  if (anyNA(meaning(c(levels, setdiff(values, c(NA, "NA")))))) return(values)
+  if (anyNA(meaning(c(levels, setdiff(values, NA))))) return(values)
   same <- levels[match(meaning(values), meaning(levels))]
-  ifelse(values %in% c(levels, NA), values, ifelse(is.na(same) & values != "NA", values, same))
+  ifelse(values %in% levels | is.na(same), values, same)
 }
 
 classes <- unlist(model$classes)
@@ -111,7 +113,8 @@ ours <- rbind(unlist(model$intercept) + centre %*% beta, beta * divisor)
 # The fits -----------------------------------------------------------------------------------------
 
 fit_with <- function(fitter, threshold, ...) {
-  control <- list(thresh = threshold, maxit = if (threshold < 1e-7) 1e7 else 1e5)
+  if (!is.character(family)) glmnet.control(epsnr = max(100 * threshold, 1e-15), mxitnr = 1000)
+  control <- list(thresh = threshold, maxit = if (threshold < 1e-7) 1e6 else 1e5)
   if (packageVersion("glmnet") >= "5.0") control <- list(control = control)
   arguments <- list(
     # glmnet wants two columns, and passes over a constant one.
@@ -124,7 +127,6 @@ fit_with <- function(fitter, threshold, ...) {
   do.call(fitter, c(arguments, control))
 }
 # At glmnet's default threshold a gamma or Tweedie curve is too rough to fix its minimum.
-if (!is.character(family)) glmnet.control(epsnr = 1e-12, mxitnr = 1000)
 cv <- fit_with(cv.glmnet, if (is.character(family)) 1e-7 else 1e-14,
                foldid = folds, standardize = scale_indicators)
 
@@ -142,7 +144,6 @@ gap_to <- function(theirs) {
   if (apart <= tolerance / 10) c("another optimum" = apart) else gap
 }
 # The dossier's coefficients are the exact optimum, which glmnet nears as its threshold falls.
-if (!is.character(family)) glmnet.control(epsnr = 1e-15)
 lambdas <- c(cv$lambda[cv$lambda > model$lambda * 1.001], model$lambda)
 gap <- c(coefficients = Inf)
 for (threshold in 10^-c(14, 17, 20, 23)) {
@@ -150,6 +151,10 @@ for (threshold in 10^-c(14, 17, 20, 23)) {
   if (length(fit$lambda) < length(lambdas)) break
   gap <- gap_to(sapply(c(coef(fit)), function(b) b[seq_len(nrow(ours)), length(lambdas)]))
   if (gap <= tolerance) break
+}
+
+if (gap > tolerance && length(fit$lambda) < length(lambdas)) {
+  cat("glmnet did not converge at threshold", threshold, "so the gap below may be its own.\n")
 }
 
 chosen <- c(cv$lambda.min, cv$lambda.1se)

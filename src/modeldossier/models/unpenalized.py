@@ -7,7 +7,6 @@ import numpy as np
 from modeldossier.data.correlation import EXACT
 from modeldossier.data.sample import Sample
 from modeldossier.data.study import Study
-from modeldossier.families import Family
 from modeldossier.intervals import critical_value
 from modeldossier.models.glm import Glm, owners
 from modeldossier.models.objective import Objective, Penalty
@@ -68,10 +67,14 @@ def _covariance(
     cluster = np.unique(train.cluster, return_inverse=True)[1]
     units, residual_df = int(cluster.max()) + 1, rows - len(bread)
     if units == rows and np.ptp(train.weights) == 0:
-        if not _has_dispersion(family):
-            return bread / rows, critical_value(np.inf), "from the Fisher information"
+        method = "from the Fisher information"
+        if family.has_classes:
+            return bread / rows, critical_value(np.inf), method
         pearson = float((score**2 / family.curvature(fitted, fitted)).sum()) / residual_df
-        method = "from the Fisher information, with Pearson's dispersion"
+        if family.name == "poisson":
+            method += _overdispersion(pearson, residual_df)
+            return bread / rows, critical_value(np.inf), method
+        method += ", with Pearson's dispersion"
         return bread * pearson / rows, critical_value(residual_df), method
     pull = score * objective.weights
     totals = np.column_stack(
@@ -84,5 +87,11 @@ def _covariance(
     return covariance, critical_value(units - 1), f"sandwich estimates over {units:,} clusters"
 
 
-def _has_dispersion(family: Family) -> bool:
-    return family.link == "identity" or family.power > 1
+def _overdispersion(pearson: float, df: int) -> str:
+    """A clause for counts that vary clearly more than the Poisson family allows."""
+    if pearson < max(1.2, 1 + 2 * np.sqrt(2 / df)):
+        return ""
+    return (
+        f", which takes the variance to equal the mean; Pearson's dispersion is {pearson:.2f}, so "
+        f"they may be too small by a factor of {np.sqrt(pearson):.1f}"
+    )

@@ -1,0 +1,126 @@
+"""The R script in each dossier, run for real where R is installed."""
+
+import json
+import shutil
+import subprocess
+from functools import cache
+
+import numpy as np
+import pytest
+from glm_cases import table
+
+from modeldossier.config.schema import Config
+from modeldossier.data.read import read_table
+from modeldossier.data.study import prepare_study
+from modeldossier.findings.study_tables import study_tables
+from modeldossier.models.glm import fit_variants
+from modeldossier.models.refit_script import refit_script
+from modeldossier.models.scoring import describe_model
+from modeldossier.tables import write_tables
+
+pytestmark = pytest.mark.xdist_group("refit_script")
+ODD_NAME = 'größe `a` "b"); stop("ran'
+
+
+@cache
+def has_r():
+    packages = "quit(status = length(find.package(c('glmnet', 'jsonlite', 'statmod'))) != 3)"
+    command = ["Rscript", "-e", packages]
+    return shutil.which("Rscript") and not subprocess.run(command, capture_output=True).returncode
+
+
+def loans():
+    """Gaps, rare levels, a dropped row, and names and levels that are awkward to read."""
+    frame = table("credit").iloc[:900].drop(columns=["sample", "fold"])
+    frame.loc[::19, "Job"] = None
+    frame.loc[5, "Status"] = None
+    frame.loc[::23, "Age"] = -999
+    frame["Home"] = frame["Home"].replace({"rent": "NA", "owner": "(other)", "priv": "é, 'x'"})
+    frame["Records"] = frame["Records"] == "yes"
+    frame["Time"] = (frame["Time"] // 24).astype(float).mask(frame.index % 29 == 0)
+    return frame.rename(columns={"Amount": ODD_NAME})
+
+
+LOANS = {"target": "Status", "factors": ["Time"], "table": {"missing": ["-999"]}, "weights": "w"}
+LIMITED = {"unpenalized": ["Job"], "limits": {"Price": "positive", "Home": "negative"}}
+MOTOR = {"target": "Claims", "exposure": "Holders", "weights": "w"}
+JOBS = ["sector", "wage", "education", "gender", "w"]
+RUNS = {
+    "binomial": (loans, LOANS | {"min_level_rows": 12, "glm": LIMITED | {"alpha": 0.5}}),
+    "poisson": (lambda: table("motor"), MOTOR | {"glm": {"scale_indicators": False}}),
+    "tweedie": (lambda: table("motor"), MOTOR | {"tweedie_power": 1.3, "glm": {"folds": 3}}),
+    "gaussian": (
+        lambda: table("hitters").eval("twin = Hits"),
+        {"target": "Salary", "weights": "w"},
+    ),
+    "multinomial": (lambda: table("jobs")[JOBS], {"target": "sector", "weights": "w"}),
+    "gamma": (lambda: table("jobs")[JOBS[1:3]], {"target": "wage", "glm": {"folds": 3}}),
+}
+
+
+def write_dossier(folder, frame, **settings):
+    """The parts of a dossier that the script reads, beside a copy of the data."""
+    folder.mkdir()
+    frame.drop(columns=["sample", "fold"], errors="ignore").to_csv(folder / "t.csv", index=False)
+    config = Config(data=folder / "t.csv", **settings)
+    study = prepare_study(read_table(config.data, config.table, text=config.text_columns()), config)
+    fits = fit_variants(study, config.glm)
+    write_tables({"split": study_tables(study, config)["split"]}, folder / "tables")
+    model = describe_model(fits.record, study.classes, config)
+    (folder / "model.json").write_text(json.dumps(model))
+    (folder / "refit.R").write_text(refit_script(study, fits, config), encoding="utf-8")
+    return model
+
+
+def run_r(folder):
+    if not has_r():
+        pytest.skip("needs Rscript on PATH, with glmnet, jsonlite and statmod")
+    command = ["Rscript", folder / "refit.R", folder / "t.csv"]
+    return subprocess.run(command, capture_output=True, text=True, cwd=folder.parent)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "a dossier"
+
+
+@pytest.mark.parametrize("family", RUNS)
+def test_r_finds_the_same_penalties_and_coefficients(family, folder):
+    frame, settings = RUNS[family]
+    model = write_dossier(folder, frame(), family=family, **settings)
+    assert any(
+        np.any(p.get("coefficient", list(p.get("levels", {}).values())))
+        for p in model["predictors"]
+    )
+    done = run_r(folder)
+    assert (done.returncode, done.stdout.count("agrees"), done.stderr) == (0, 3, ""), done.stdout
+
+
+def test_a_changed_coefficient_is_a_mismatch(folder):
+    model = write_dossier(folder, table("motor"), family="poisson", **MOTOR)
+    model["predictors"][0]["levels"]["d4"][0] += 1e-4
+    (folder / "model.json").write_text(json.dumps(model))
+    done = run_r(folder)
+    assert done.returncode == 1
+    assert [line.split()[-1] for line in done.stdout.splitlines()] == ["agrees"] * 2 + ["MISMATCH"]
+
+
+def test_other_data_is_a_mismatch_and_a_shorter_table_is_refused(folder):
+    frame = table("motor")
+    write_dossier(folder, frame, family="poisson", **MOTOR)
+    frame.assign(Claims=frame["Claims"] + 1).to_csv(folder / "t.csv", index=False)
+    done = run_r(folder)
+    assert (done.returncode, done.stdout.count("MISMATCH")) == (1, 3)
+    frame.iloc[1:].to_csv(folder / "t.csv", index=False)
+    done = run_r(folder)
+    assert (done.returncode, done.stderr) == (
+        2,
+        "The table has 63 rows, but the dossier's had 64.\n",
+    )
+
+
+def test_no_name_or_level_is_written_into_the_script(folder):
+    frame = table("motor").rename(columns={"Age": ODD_NAME})
+    write_dossier(folder, frame, family="poisson", **MOTOR, glm={"unpenalized": [ODD_NAME]})
+    script = (folder / "refit.R").read_text(encoding="utf-8")
+    assert not [word for word in ("größe", "District", "Claims", "Holders", "d4") if word in script]
