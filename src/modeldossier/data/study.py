@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 import pandas as pd
@@ -66,7 +67,9 @@ class Study:
         """Learn the coding afresh, on other rows or under other references."""
         predictors = [recipe.predictor for recipe in self.coding.recipes]
         chosen = self.references if references is None else references
-        return learn_coding(sample, predictors, min_rows=self.min_level_rows, references=chosen)
+        # On fewer rows the limit shrinks too, or every half-sample would pool more than the model.
+        min_rows = ceil(self.min_level_rows * max(len(sample) / len(self.train), 0.5))
+        return learn_coding(sample, predictors, min_rows=min_rows, references=chosen)
 
 
 def prepare_study(table: Table, config: Config) -> Study:
