@@ -10,6 +10,7 @@ from report_inputs import PROVENANCE, through_csv
 
 from modeldossier.config.report import ReportOptions
 from modeldossier.report.figures.draw import draw_figures
+from modeldossier.report.figures.importance import rule_beta
 from modeldossier.report.results import Results
 from modeldossier.report.source import fill
 
@@ -163,3 +164,25 @@ def test_tied_ranks_are_marked(made):
     grid = document(made["core"]).partition("rank under each measure")[2]
     selection = cells(grid, "Predictor").index("GLM: Selection")
     assert cells(grid, "x0")[selection].startswith("[1=]")
+
+
+def test_page_one_gives_a_factors_range_over_all_its_levels(made):
+    effects = pd.DataFrame({"level": ["a", "b", "c"], "coefficient": [0.0, 0.25, 1.5]})
+    effects = effects.assign(predictor="area", is_reference=False)
+    page = page_one(made["core"] | {"effects": effects})
+    assert cells(page, "area")[1].startswith("0 to +1.50 against")
+
+
+@pytest.mark.parametrize(("scale", "bars"), [("per_sd", [0.8, 0.1]), ("raw", [4.0, 9.0])])
+def test_the_rule_chart_has_a_panel_per_class_on_the_scale_of_its_cutoff(made, scale, bars):
+    slopes = {"variable": ["x0", "x1"], "beta_mean": [4.0, 9.0], "beta_mean_per_sd": [0.8, 0.1]}
+    rules = pd.concat(
+        pd.DataFrame(slopes | {"class": name, "cutoff": cutoff, "selected": [True, False]})
+        for name, cutoff in (("a", 0.3), ("b", 0.5))
+    )
+    facts = pd.DataFrame({"key": ["scale"], "fact": [scale]})
+    results = Results(made["core"] | {"rule_beta": rules, "rule_provenance": facts})
+    _, arguments = fill(results, PROVENANCE, ReportOptions()).figures["rule_beta"]
+    panels = rule_beta(results, **arguments).axes
+    assert [panel.lines[-1].get_xdata()[0] for panel in panels] == [0.3, 0.5]
+    assert [bar[1, 0] for bar in panels[0].collections[-1].get_segments()] == bars

@@ -44,6 +44,10 @@ def test_a_ratio_near_one_keeps_its_distance_from_one():
     ]
 
 
+def test_a_ratio_beyond_floating_point_is_not_shown_as_zero_or_infinite():
+    assert [numbers.ratio(0.0), numbers.ratio(math.inf)] == ["<1e−300", ">1e300"]
+
+
 def test_a_share_is_never_rounded_to_none_or_all():
     shown = [numbers.percent(share) for share in (0, 0.0002, 0.07, 0.5, 0.996, 0.9999, 1)]
     assert shown == ["0%", "<0.1%", "7.0%", "50%", "99.6%", ">99.9%", "100%"]

@@ -54,6 +54,8 @@ def percent(share: float) -> str:
 
 def ratio(value: float) -> str:
     """A multiplier, with enough digits to show its distance from 1."""
+    if value in (0, math.inf):  # exp() of a slope per unit, where the unit is huge
+        return ">1e300" if value else "<1e−300"
     if _known(value) and 0 < abs(value - 1) < 0.05:
         return fixed(value, min(_decimals(value - 1, 2), 10))
     return number(value)
