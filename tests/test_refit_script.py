@@ -96,9 +96,12 @@ def test_r_finds_the_same_penalties_and_coefficients(family, folder):
     assert (done.returncode, done.stdout.count("agrees"), done.stderr) == (0, 3, ""), done.stdout
 
 
-def test_a_changed_coefficient_is_a_mismatch(folder):
+@pytest.mark.parametrize("changed", ["term", "reference"])
+def test_a_changed_coefficient_is_a_mismatch(changed, folder):
     model = write_dossier(folder, table("motor"), family="poisson", **MOTOR)
-    model["predictors"][0]["levels"]["d4"][0] += 1e-4
+    district = model["predictors"][0]
+    level = district["terms"][0] if changed == "term" else district["reference"]
+    district["levels"][level][0] += 1e-4
     (folder / "model.json").write_text(json.dumps(model))
     done = run_r(folder)
     assert done.returncode == 1

@@ -80,6 +80,8 @@ code <- function(predictor) {
     filled <- replace(values, is.na(values), weighted.mean(values, weights, na.rm = TRUE))
     used <- c("", "(missing)") %in% terms
     return(list(x = cbind(filled, is.na(values))[, used, drop = FALSE],
+                scored = cbind(replace(values, is.na(values), predictor$fill), is.na(values)) %*%
+                  rbind(unlist(predictor$coefficient), unlist(predictor$missing)),
                 beta = list(predictor$coefficient, predictor$missing)[used],
                 indicator = c(FALSE, TRUE)[used], signed = c(TRUE, FALSE)[used]))
   }
@@ -89,9 +91,11 @@ code <- function(predictor) {
   extra <- setdiff(c(terms, predictor$reference), levels)
   other <- c(grep("other", extra, value = TRUE), predictor$reference)[1]
   missing <- c(grep("missing", extra, value = TRUE), other)[1]
-  values <- ifelse(is.na(values), missing, ifelse(values %in% levels, values, other))
   effects <- c(predictor$levels, list(predictor$other, predictor$missing))
+  row <- match(values, levels, nomatch = length(levels) + 1) + is.na(values)
+  values <- ifelse(is.na(values), missing, ifelse(values %in% levels, values, other))
   list(x = outer(values, terms, "==") + 0, beta = effects[match(terms, c(levels, other, missing))],
+       scored = do.call(rbind, lapply(effects, unlist))[row, , drop = FALSE],
        indicator = rep(TRUE, length(terms)), signed = terms %in% levels)
 }
 coded <- lapply(model$predictors, code)
@@ -156,6 +160,10 @@ for (threshold in 10^-c(14, 17, 20, 23)) {
 if (gap > tolerance && length(fit$lambda) < length(lambdas)) {
   cat("glmnet did not converge at threshold", threshold, "so the gap below may be its own.\n")
 }
+
+# Scoring also uses fields of model.json that are no coefficients, such as the fill values.
+scored <- sweep(Reduce(`+`, lapply(coded, `[[`, "scored")), 2, unlist(model$intercept), "+")
+gap[] <- max(gap, abs(scored - cbind(1, x) %*% ours) / unit)
 
 chosen <- c(cv$lambda.min, cv$lambda.1se)
 gaps <- c(abs(chosen - reported) / pmax(reported, 1e-300), gap)
