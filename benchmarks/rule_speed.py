@@ -2,6 +2,7 @@
 
 python benchmarks/rule_speed.py glmnet    # agreement and speed; needs Rscript with glmnet
 python benchmarks/rule_speed.py step      # CPU time and memory on larger tables
+python benchmarks/rule_speed.py slopes    # known slopes, with and without the release
 python benchmarks/rule_speed.py record    # rewrites tests/reference/rule_lasso.json
 """
 
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -147,6 +149,26 @@ def cost(name, analysis):
     print(f"{name}: {fits:,} slopes, {seconds:.2f} s of CPU, {peak / 2**20:.0f} MiB at most")
 
 
+def known_slopes(rows=4000):
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame(rng.normal(size=(rows, 4)), columns=["2", "1", "0.5", "0"])
+    y = x.to_numpy() @ x.columns.astype(float).to_numpy() + rng.normal(size=rows)
+    analysis, found = Analysis(x.assign(y=y), forest=FOREST), []
+    rules = Rules(analysis.study, analysis.forest, RuleOptions(), analysis.config.seed)
+    for unseen, own, _ in map(rules.of_tree, range(len(rules.trees))):
+        for rule in own:
+            release = unseen.release(rule)
+            closed = replace(release, let_in=np.zeros_like(release.let_in))
+            for name, region in (("released", release), ("the rule's own rows", closed)):
+                fits = rules.fit(rule, region, np.empty((1, 0)))
+                sizes = np.abs(fits[:, 0, 1]) * rules.outcome_sd / rules.sd[rule.predictors]
+                found += [
+                    (name, *fit) for fit in zip(x.columns[rule.predictors], sizes, strict=True)
+                ]
+    table = pd.DataFrame(found, columns=["region", "true slope", "beta"])
+    print(table.pivot_table("beta", "region", "true slope").round(2))
+
+
 def record():
     regions = []
     for settings in ({}, {"weights": "w"}):
@@ -173,6 +195,8 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["record"]:
             record()
+        case ["slopes"]:
+            known_slopes()
         case ["step"]:
             cost("credit_data", credit())
             cost("Ames", logged("modeldata", "ames", "Sale_Price"))
