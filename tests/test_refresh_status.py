@@ -152,6 +152,19 @@ def test_an_overlap_survives_its_record():
     np.testing.assert_equal(vars(again), vars(overlap))
 
 
+@pytest.mark.parametrize("name", ["x1", "region"])
+def test_a_blank_column_without_an_id_is_shifted_and_makes_no_old_row_new(name):
+    grown = stack(table(0), table(1, rows=300)).sample(frac=1, random_state=0)
+    found = baseline(keyed=False).judge(grown.assign(**{name: None}))
+    assert found.tables["drift"].set_index("predictor")["status"][name] == "shifted"
+    assert "unknown, because a blank column" in said(found)
+
+
+def test_a_change_of_unit_that_overflows_the_frozen_model_asks_for_a_review():
+    new = table(1, "poisson")
+    assert "x1 has shifted" in said(baseline("poisson").judge(new.assign(x1=new["x1"] * 1e6)))
+
+
 def test_a_missing_column_is_refused_by_name():
     with pytest.raises(InputError, match="lacks 'x5'"):
         baseline().judge(table(1).drop(columns="x5"))

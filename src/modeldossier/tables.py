@@ -10,7 +10,7 @@ import pandas as pd
 TEXT_COLUMNS = frozenset(
     {"predictor", "predictors", "other", "level", "class", "group", "subgroup", "reference"}
     | {"label", "unit", "rationale", "text", "reason", "fact", "detail", "variable"}
-    | {"dossier", "baseline"}
+    | {"dossier", "baseline", "created"}
 )
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 

@@ -58,17 +58,16 @@ def _differences(old: Mapping[str, object], new: Mapping[str, object]) -> list[s
 
 
 def trend_table(
-    earlier: tuple[str, pd.DataFrame] | None,
+    earlier: tuple[Manifest, pd.DataFrame] | None,
     found: Assessment,
     *,
-    created: str,
     baseline: str,
     share_moved: float,
     psi_since_first: float,
 ) -> pd.DataFrame:
-    """The last refresh's id and trend, with a row added for the latest rows of this one.
+    """The last refresh's manifest and trend, with a row added for the latest rows of this one.
 
-    A dossier leaves its own id blank, so that a replay under other versions gives the same table.
+    A dossier's own id and date stay blank, so that its tables depend on neither.
     """
     drift, frozen = (
         latest_window(found.tables[t]) for t in ("drift_windows", "frozen_performance")
@@ -80,7 +79,7 @@ def trend_table(
     row = {
         "refresh": 1 if earlier is None else len(earlier[1]) + 1,
         "dossier": "",
-        "created": created,
+        "created": "",
         "baseline": baseline,
         "status": found.status,
         "rows": worst["rows"],
@@ -95,8 +94,12 @@ def trend_table(
     for metric in ("deviance", "gini"):
         row[metric] = metrics.at[metric, "value"]
         row |= {f"{metric}_{part}": metrics.at[metric, part] for part in ("low", "high", "before")}
-    records = [] if earlier is None else earlier[1].replace({"dossier": {"": earlier[0]}})
-    return pd.DataFrame([*pd.DataFrame(records).to_dict("records"), row])
+    records = []
+    if earlier:
+        manifest, trend = earlier
+        records = trend.to_dict("records")
+        records[-1] |= {"dossier": manifest["id"], "created": manifest["created"]}
+    return pd.DataFrame([*records, row])
 
 
 def latest_window(table: pd.DataFrame) -> pd.DataFrame:

@@ -32,6 +32,7 @@ def refit_tables(
     earlier: Mapping[str, Edition], refit: Edition, frame: pd.DataFrame
 ) -> dict[str, pd.DataFrame]:
     coefficients, changes, predictions = [], [], []
+    frame = frame.replace([np.inf, -np.inf], np.nan)  # Rows without an outcome may hold these.
     for against, old in earlier.items():
         rows = [(against, *row) for row in _coefficients(old, refit)]
         coefficients += sorted(rows, key=lambda row: -abs(np.nan_to_num(row[-1])))

@@ -41,7 +41,8 @@ class Refreshed:
         """The lines that a scheduled job's mail or journal holds."""
         result = self.result
         if result["status"] == "invalid":
-            return [f"Refresh: invalid. {' '.join(result['reasons'])}"]
+            kept = f"Earlier results are unchanged. This is recorded in {self.folder / RESULT}"
+            return [f"Refresh: invalid. {' '.join(result['reasons'])}", kept]
         baseline, review = result["baseline"], result["status"] == "review"
         signed = f"signed as {listed(roles)}" if (roles := baseline["signed_as"]) else "not signed"
         return [

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from modeldossier.audit.files import flush
+from modeldossier.audit.files import flush, hash_json
 from modeldossier.audit.manifest import MANIFEST, dossier_id, read_manifest, require_seal
 from modeldossier.audit.signatures import check_signatures, role_name
 from modeldossier.errors import DossierError, InputError
@@ -69,7 +69,8 @@ def describe_baseline(baseline: Path) -> dict[str, Any]:
     manifest = require_seal(baseline)
     if "tables/bins.csv" not in manifest["files"]:
         raise InputError(f"{baseline} has no tables/bins.csv, so it cannot be a baseline.")
-    return {"id": manifest["id"], "checksum": manifest["checksum"], "signed_as": _roles(baseline)}
+    excerpt = hash_json({name: manifest["files"].get(name) for name in _EXCERPT})
+    return {"id": manifest["id"], "sha256": excerpt, "signed_as": _roles(baseline)}
 
 
 def gather(facts: Facts, private: Path, *, baseline: Path, about: Facts) -> dict[str, Any]:
@@ -78,6 +79,7 @@ def gather(facts: Facts, private: Path, *, baseline: Path, about: Facts) -> dict
     Where nothing has changed since the last refresh, that one's is returned, and so is its id.
     """
     out, latest = private.parent, (private.parent / "latest").resolve()
+    shutil.rmtree(private / COMPARED, ignore_errors=True)
     asked = question(_model(baseline))
     dossiers = [folder for folder in history(out) if question(_model(folder)) == asked]
     # A config that was changed back makes an old dossier the latest.
@@ -87,7 +89,7 @@ def gather(facts: Facts, private: Path, *, baseline: Path, about: Facts) -> dict
     if last:
         kept = manifests[last]["refresh"]
         if kept["baseline"] == about and dossier_id({**facts, "refresh": kept}) == last.name:
-            return kept
+            return restore(facts, private, dossier=last, refresh=kept)
     tables = (facts["data"]["sha256"], read_manifest(baseline)["data"]["sha256"])
     since = [f for f in newest if manifests[f]["data"]["sha256"] != tables[0]][:1]
     chosen = {
@@ -97,7 +99,6 @@ def gather(facts: Facts, private: Path, *, baseline: Path, about: Facts) -> dict
         "first": next(iter(dossiers), None),
     }
     ids = {role: folder and require_seal(folder)["id"] for role, folder in chosen.items()}
-    shutil.rmtree(private / COMPARED, ignore_errors=True)
     for name, folder in [*zip(ids.values(), chosen.values(), strict=True), (about["id"], baseline)]:
         if name and folder:
             copy_excerpt(folder, private / COMPARED / name)
@@ -135,7 +136,7 @@ def hashes_beside(beside: Path, dossier: str) -> Path | None:
 
 
 def restore(facts: Facts, private: Path, *, dossier: Path, refresh: Facts) -> Facts:
-    """For a replay: ready a refreshed dossier's own excerpts, and return its `refresh` again."""
+    """To remake a refreshed dossier: ready its own excerpts, and return its `refresh` again."""
     held = {folder.name for folder in (dossier / COMPARED).iterdir()}
     named = {refresh["baseline"]["id"], *refresh["row_hashes"], *map(refresh.get, _ROLES)}
     if not named <= {*held, None}:  # The ids become paths.

@@ -54,11 +54,10 @@ def write_refresh(
     made = judged.tables | refit_tables({r: _edition(i) for r, i in against.items()}, refit, frame)
     window = latest_window(judged.tables["drift_windows"])["window"].iloc[0]
     made["trend"] = trend_table(
-        (ids["last"], _edition(ids["last"]).tables["trend"]) if ids["last"] else None,
+        (_manifest(last), _edition(last).tables["trend"]) if (last := ids["last"]) else None,
         judged,
-        created=provenance["created"],
         baseline=ids["baseline"],
-        share_moved=made["refit_predictions"]["share_moved"].iloc[0],
+        share_moved=made["refit_predictions"].query("against == 'baseline'")["share_moved"].max(),
         psi_since_first=largest_psi(
             _edition(ids["first"] or ids["baseline"]).tables["bins"], frame[judged.windows[window]]
         ),
@@ -83,6 +82,10 @@ def write_refresh(
 
 def _json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def _manifest(dossier: str) -> Facts:
+    return _json(Path(COMPARED, dossier, MANIFEST))
 
 
 def _edition(dossier: str) -> Edition:
@@ -128,8 +131,7 @@ def _overlap(
 
 
 def _describe(dossier: str, provenance: Facts, config_text: str) -> dict[str, Any]:
-    folder = Path(COMPARED, dossier)
-    manifest = _json(folder / MANIFEST)
-    configs = yaml.safe_load((folder / "config.yaml").read_bytes()), yaml.safe_load(config_text)
+    manifest, config = _manifest(dossier), Path(COMPARED, dossier, "config.yaml")
+    configs = yaml.safe_load(config.read_bytes()), yaml.safe_load(config_text)
     changed = input_changes(manifest, provenance, *configs)
     return {"id": dossier, "created": manifest["created"], "changed": changed}
