@@ -10,6 +10,7 @@ import pytest
 import simulate
 import verdict_rates
 from analysis import Analysis
+from scipy.signal import lfilter
 from statsmodels.stats.multitest import multipletests
 from test_invariants import run, table
 
@@ -94,6 +95,94 @@ def test_too_little_data_gives_no_confident_verdict():
     tables = Analysis(designs.strobl_2008(rng(), "gaussian", 60)).tables
     assert set(tables["verdicts"]["verdict"]) <= {"unstable", "not_detected"}
     assert "too little data" in tables["findings"]["text"][1]
+
+
+def test_autocorrelated_noise_is_not_supported_under_a_time_split():
+    generator = rng()
+    for _ in range(4):
+        series = lfilter([1], [1, -0.9], generator.normal(size=(400, 6)), axis=0)
+        frame = pd.DataFrame(series, columns=[*"abcde", "y"]).assign(t=np.arange(400))
+        assert not verdict_rates.credited(frame, split={"time": "t"}).any(axis=None)
+
+
+def test_an_effect_that_reverses_in_the_test_period_is_a_serious_disclosure():
+    frame = designs.graded(rng(), "gaussian", 800).assign(t=np.arange(800))
+    frame.loc[600:, "x1"] *= -1
+    found = Analysis(frame, split={"time": "t"})
+    assert "support x1," in found.disclosed("reversed_on_test")
+    assert found.tables["findings"]["text"][2].startswith("Within the training rows")
+
+
+def test_a_few_heavy_weights_are_too_little_data():
+    frame = designs.graded(rng(), "gaussian", 400).assign(w=[1000.0] * 20 + [1.0] * 380)
+    assert "count as 1" in Analysis(frame, weights="w").disclosed("too_little_data")
+
+
+def test_an_empty_model_explains_exactly_nothing():
+    frame = designs.noise(rng(), "gaussian", 200).assign(t=np.arange(200))
+    frame.loc[150:, "y"] += 1
+    found = Analysis(frame, split={"time": "t"}, glm={"penalty": 10}, evidence="core")
+    assert " is 0% for the GLM" in found.tables["findings"]["text"][0]
+    assert found.disclosed("empty_model")
+
+
+def test_a_level_near_the_pooling_limit_survives_in_half_samples():
+    frame = table(rows=400).assign(f=["b"] * 22 + ["a"] * 378, w=1.0)
+    found = run(frame.assign(y=frame["y"] + 12 * (frame["f"] == "b")))
+    assert found.measure("selection_frequency", "glm")["f"] > 0.9
+
+
+def test_exact_duplicates_get_like_ranges_and_stand_in_for_each_other():
+    frame = designs.graded(rng(), "gaussian", 600).assign(twin=lambda d: -2 * d["x1"])
+    found = Analysis(frame)
+    assert (found.measure("permutation", "glm", "rank_low")[["x1", "twin"]] == 1).all()
+    assert found.tables["substitutes"][["predictor", "other"]].values.tolist() == [["x1", "twin"]]
+
+
+def test_shared_missing_rows_are_disclosed_and_make_no_group():
+    frame = designs.graded(rng(), "gaussian", 600)
+    frame.loc[:40, ["x1", "x11", "x12"]] = np.nan
+    found = Analysis(frame, evidence="core")
+    assert found.tables["groups"].empty
+    assert "x1, x11 and x12" in found.disclosed("not_unique")
+
+
+def test_a_certain_disagreement_between_models_is_not_put_down_to_chance():
+    frame = designs.graded(rng(), "gaussian").assign(y=lambda d: d["y"] + 1.5 * d["x12"] ** 2)
+    assert "not by chance: first place goes to x1 " in Analysis(frame).tables["findings"]["text"][1]
+
+
+def test_a_sign_limit_is_not_mistaken_for_shape():
+    found = Analysis(designs.graded(rng(), "gaussian", 600), glm={"limits": {"x1": "negative"}})
+    gaps = found.tables["disagreements"].query("predictor == 'x1' and measure_a == measure_b")
+    assert gaps["cause"].tolist() == ["penalty"]
+
+
+def test_under_ridge_selection_is_no_reliance():
+    verdicts = Analysis(designs.noise(rng(), "gaussian", 300), glm={"alpha": 0}).tables["verdicts"]
+    assert (verdicts["verdict"] == "not_detected").mean() > 0.8
+
+
+def test_one_wild_test_value_is_named():
+    frame = table("poisson")
+    frame.loc[0, "x1"] = 1e6
+    found = run(frame, "poisson", evidence="core")
+    assert "x1 lies far outside its training range in 1 test row" in found.disclosed(
+        "extrapolation"
+    )
+    assert "far below zero for the GLM" in found.tables["findings"]["text"][0]
+
+
+def test_no_total_is_one_rows_amount_or_gives_it_by_subtraction():
+    frame = table("tweedie", 600).assign(w=1.0, e=1.0, g=np.resize(list("ppqqr"), 600))
+    frame["y"] *= rng().random(600) < 0.12
+    tables = run(frame, "tweedie", evidence="core").tables
+    levels, bins = tables["levels"], tables["calibration"]
+    shown = levels.groupby(["sample", "predictor"])["actual"].sum()
+    rests = frame.groupby("side")["y"].sum().rename_axis("sample") - shown
+    totals = np.concatenate([levels["actual"], rests, bins["actual"] * bins["rows"]])
+    assert levels["actual"].isna().any() and (totals > 0).sum() > 5
+    assert not np.isclose(totals[:, None], frame["y"][frame["y"] > 0].to_numpy(), 1e-9).any()
 
 
 def test_a_leak_comes_first_in_the_findings():

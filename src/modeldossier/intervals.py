@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 
 def critical_value(df: float) -> float:
     """The multiplier of a 95% interval."""
+    from scipy.special import stdtrit
+
     return float(stdtrit(df, 0.975))
 
 
@@ -17,7 +18,7 @@ class Estimate:
 
     value: np.ndarray
     se: np.ndarray
-    df: int
+    df: float
 
     @property
     def low(self) -> np.ndarray:
@@ -30,6 +31,8 @@ class Estimate:
     @property
     def p_above_zero(self) -> np.ndarray:
         """One-sided. It is 1 where nothing varied, which is no evidence."""
+        from scipy.special import stdtr
+
         varied = self.se > 0
         return np.where(varied, stdtr(self.df, -self.value / np.where(varied, self.se, 1)), 1.0)
 
@@ -43,23 +46,37 @@ def holm(p: np.ndarray) -> np.ndarray:
     return adjusted
 
 
-def from_influence(value: np.ndarray, influence: np.ndarray, cluster: np.ndarray) -> Estimate:
-    """`influence` is (rows, ...): each row's share of the estimate's error."""
+def effective_units(weights: np.ndarray, cluster: np.ndarray) -> float:
+    """Kish's number of equal, independent units that would carry as much information."""
+    totals = np.bincount(cluster, weights / (weights.max() or 1.0))
+    return round(float(totals.sum() ** 2 / ((totals**2).sum() or 1.0)), 6)
+
+
+def from_influence(
+    value: np.ndarray, influence: np.ndarray, cluster: np.ndarray, weights: np.ndarray | None = None
+) -> Estimate:
+    """`influence` is (rows, ...): each row's share of the estimate's error.
+
+    Uneven `weights`, or uneven clusters, leave fewer degrees of freedom.
+    """
     unit = np.unique(cluster, return_inverse=True)[1]
-    units = int(unit.max()) + 1
-    totals = influence
-    if units < len(unit):
-        totals = np.zeros((units, *influence.shape[1:]))
+    totals, count = influence, int(unit.max()) + 1
+    if count < len(unit):
+        totals = np.zeros((count, *influence.shape[1:]))
         np.add.at(totals, unit, influence)
-    correction = units / (units - 1) if units > 1 else np.nan
-    return Estimate(value, np.sqrt(correction * (totals**2).sum(axis=0)), max(units - 1, 1))
+    units = effective_units(np.ones(len(unit)) if weights is None else weights, unit)
+    correction = units / (units - 1) if units >= 2 else np.nan
+    # Rescaled, because an extrapolated row's loss can overflow when it is squared.
+    largest = np.abs(totals).max(axis=0) + 1e-300
+    se = largest * np.sqrt(correction * ((totals / largest) ** 2).sum(axis=0))
+    return Estimate(value, se, max(units - 1, 1))
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray, cluster: np.ndarray) -> Estimate:
     """The sum of `top`, (rows, ...), over the sum of `bottom`, (rows,)."""
-    bottom = bottom.reshape(-1, *[1] * (top.ndim - 1))
     value = top.sum(axis=0) / bottom.sum()
-    return from_influence(value, (top - value * bottom) / bottom.sum(), cluster)
+    influence = (top - np.multiply.outer(bottom, value)) / bottom.sum()
+    return from_influence(value, influence, cluster, bottom)
 
 
 def weighted_mean(values: np.ndarray, weights: np.ndarray, cluster: np.ndarray) -> Estimate:

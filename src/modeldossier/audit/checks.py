@@ -9,7 +9,7 @@ import pandas as pd
 from modeldossier.data.study import Study
 from modeldossier.errors import DossierError
 from modeldossier.importance.measuring import Importance
-from modeldossier.models.glm import GlmFits, divisors, scales_everything
+from modeldossier.models.glm import Glm, GlmFits, divisors, scales_everything
 from modeldossier.models.objective import linear_predictor, penalty_for
 from modeldossier.models.scoring import Model, score_table
 
@@ -76,11 +76,16 @@ def _eta_unit(study: Study) -> float:
     return float(np.sqrt(np.cov(study.train.y[:, 0], aweights=study.train.weights, ddof=0)))
 
 
+def _eta(study: Study, glm: Glm, matrix: np.ndarray) -> np.ndarray:
+    """From the published slopes, on centred columns, where a timestamp costs no precision."""
+    return glm.scaled[0] + (matrix - study.coding.mean) @ glm.original[1:]
+
+
 def _internal_equals_prescaled(study: Study, fits: GlmFits, matrix: np.ndarray) -> Check:
     name = "internal_equals_prescaled"
     if not scales_everything(study.coding, fits.options):
         return Check(name, np.nan, None, "Indicators are left unscaled, which is another model.")
-    gap = linear_predictor(matrix, fits.variants["internal"].glm.original - fits.record.original)
+    gap = _eta(study, fits.variants["internal"].glm, matrix) - _eta(study, fits.record, matrix)
     if study.family.link == "softmax":
         gap -= gap.mean(axis=1, keepdims=True)
     detail = (
@@ -94,7 +99,7 @@ def _optimality(study: Study, fits: GlmFits, variant: str, matrix: np.ndarray) -
     """The Karush-Kuhn-Tucker conditions, from the published coefficients and without the solver."""
     glm, train, family, coding = fits.variants[variant].glm, study.train, study.family, study.coding
     weights, original = train.weights[:, None] / train.weights.sum(), glm.original
-    mean = family.mean(linear_predictor(matrix, original) + train.offset[:, None])
+    mean = family.mean(_eta(study, glm, matrix) + train.offset[:, None])
     residual = weights * family.score(train.y, mean)
     pull = (matrix - coding.mean).T @ residual
     scale = {"raw": 1.0, "internal": coding.sd, "prescaled": divisors(coding, fits.options)}[
@@ -134,9 +139,14 @@ def _model_file(study: Study, fits: GlmFits, model: Model) -> Check:
             column = pd.Categorical.from_codes(np.nan_to_num(column, nan=-1).astype(int), levels)
         columns[recipe.predictor.name] = column
     expected = fits.record.predict(sample) / sample.multiplier * sample.exposure[:, None]
-    gap = np.abs(score_table(model, pd.DataFrame(columns)).to_numpy() - expected).max()
+    # Past this, a wild extrapolation has met the limit that keeps exp() finite.
+    scored = np.minimum(score_table(model, pd.DataFrame(columns)).to_numpy(), 1e100)
+    expected = np.minimum(expected, 1e100)
+    gap = (np.abs(scored - expected) / np.maximum(np.abs(expected), _eta_unit(study))).max()
     detail = "Scoring test rows from model.json alone gives the pipeline's own predictions."
-    return Check("model_file", gap / max(np.abs(expected).max(), _eta_unit(study)), 1e-6, detail)
+    # Rounding in the published intercept grows with the terms that it has to cancel.
+    terms = np.abs(study.coding.mean) @ np.abs(fits.record.original[1:]) / _eta_unit(study)
+    return Check("model_file", gap / max(terms.max(), 1), 1e-10, detail)
 
 
 def _permutation_baselines(

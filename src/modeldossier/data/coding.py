@@ -147,7 +147,8 @@ def _numeric_recipe(
         terms.append(Term("value", "", 1.0))
     if len(column) - len(seen) >= min_rows:
         terms.append(Term("missing", "(missing)", np.nan))
-    return Recipe(predictor, tuple(terms), fill=float(weights @ seen / weights.sum()))
+    varies = bool(terms) and terms[0].kind == "value"
+    return Recipe(predictor, tuple(terms), float(weights @ seen / weights.sum()) if varies else 0.0)
 
 
 def _factor_recipe(

@@ -40,32 +40,27 @@ def find_correlation(sample: Sample, coding: Coding, threshold: float) -> Correl
     scaled = coding.scaled(sample.values)
     scaled *= np.sqrt(sample.weights / sample.weights.sum())[:, None]
     matrix, rows = scaled.T @ scaled, len(sample)
-    # A numeric predictor's association is that of its values, not of where they are missing.
-    main = [
-        slice(span.start, span.start + 1) if recipe.slots is None else span
-        for recipe, span in zip(coding.recipes, coding.spans, strict=True)
-    ]
-    association = _association(matrix, main, rows)
+    # Numbers are grouped by their values, not by where they are missing.
+    kept = np.array(
+        [r.slots is not None or i == 0 for r in coding.recipes for i in range(len(r.terms))]
+    )
+    size = np.bincount(coding.owner[kept])
+    main, joint = matrix if kept.all() else matrix[np.ix_(kept, kept)], rows > len(matrix) + 1
+    closeness = association = _association(main, size, rows)
     strong = association >= min(threshold, 1 - EXACT)
-    size = np.array([span.stop - span.start for span in coding.spans])
-    exact = association > 1 - EXACT
+    dependent = exact = association > 1 - EXACT
     redundant = (exact & (size[:, None] <= size)).any(axis=1)
-    closeness, joint = association, rows > len(matrix) + 1
     if joint:
-        eigenvalues, vectors = np.linalg.eigh(matrix)
-        null = vectors[:, eigenvalues < EXACT]
-        if null.size:
-            starts = [span.start for span in coding.spans]
-            exact |= _block_sums((null @ null.T) ** 2, starts) > 1e-12
-            redundant = (
-                np.array([np.linalg.matrix_rank(null[span], tol=1e-6) for span in coding.spans])
-                == size
-            )
-        if rows > 2 * len(matrix) + 20:
+        eigenvalues, vectors = np.linalg.eigh(main)
+        dependent, redundant = _dependence(vectors[:, eigenvalues < EXACT], size)
+        # One level that two factors share, such as "no garage", does not make them one thing.
+        exact = dependent & (redundant | redundant[:, None])
+        if rows > 2 * len(main) + 20:
             precision = (vectors / (np.abs(eigenvalues) + 1e-6)) @ vectors.T
-            partial = _association(precision, coding.spans, rows - len(matrix))
-            closeness = np.maximum(association, partial)
-    np.fill_diagonal(exact, False)
+            closeness = np.maximum(association, _association(precision, size, rows - len(main)))
+        if not kept.all():
+            eigenvalues, vectors = np.linalg.eigh(matrix)
+            dependent = _dependence(vectors[:, eigenvalues < EXACT], np.bincount(coding.owner))[0]
     groups = []
     for members in _merge(closeness, exact, min(threshold, 1 - EXACT)):
         names = [coding.names[j] for j in members]
@@ -76,27 +71,36 @@ def find_correlation(sample: Sample, coding: Coding, threshold: float) -> Correl
     strength = np.where(association[first, second] > 1 - EXACT, 1.0, association[first, second])
     order = np.argsort(-strength.round(12), kind="stable")
     pairs = zip(*(array[order].tolist() for array in (first, second, strength)), strict=True)
-    dependences = tuple(map(tuple, _merge(closeness, exact, np.inf)))
+    dependences = tuple(map(tuple, _merge(closeness, dependent, np.inf)))
     return Correlation(threshold, tuple(pairs), tuple(groups), dependences, redundant, joint)
 
 
-def _block_sums(matrix: np.ndarray, starts: list[int]) -> np.ndarray:
+def _dependence(null: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From a null space: which predictors share a dependence, and which lie wholly in one."""
+    starts = np.cumsum(size) - size
+    linked = _block_sums((null @ null.T) ** 2, starts) > 1e-12
+    whole = linked.diagonal().copy()
+    for j in np.flatnonzero(whole):
+        whole[j] = np.linalg.matrix_rank(null[starts[j] : starts[j] + size[j]], tol=1e-6) == size[j]
+    np.fill_diagonal(linked, False)
+    return linked, whole
+
+
+def _block_sums(matrix: np.ndarray, starts: np.ndarray) -> np.ndarray:
     if len(starts) == len(matrix):
         return matrix
     return np.add.reduceat(np.add.reduceat(matrix, starts, axis=0), starts, axis=1)
 
 
-def _association(matrix: np.ndarray, spans: list[slice], rows: int) -> np.ndarray:
+def _association(matrix: np.ndarray, size: np.ndarray, rows: int) -> np.ndarray:
     """The root mean squared canonical correlation of each pair of blocks.
 
     That is |r| for two numbers, the correlation ratio for a number and a factor, and Cramér's V
     for two factors. The last two are reduced by what chance gives to many levels.
     """
-    terms = np.concatenate([np.arange(span.start, span.stop) for span in spans])
-    size = np.array([span.stop - span.start for span in spans])
-    starts = (np.cumsum(size) - size).tolist()
-    scale = np.sqrt(matrix[terms, terms])
-    white = matrix[np.ix_(terms, terms)] / scale / scale[:, None]
+    starts, scale = np.cumsum(size) - size, np.sqrt(matrix.diagonal())
+    white = matrix / scale
+    white /= scale[:, None]
     for j in np.flatnonzero(size > 1):
         block = slice(starts[j], starts[j] + size[j])
         eigenvalues, vectors = np.linalg.eigh(white[block, block])

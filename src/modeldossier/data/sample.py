@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from modeldossier.intervals import effective_units
+
 
 @dataclass(frozen=True)
 class Predictor:
@@ -41,6 +43,11 @@ class Sample:
     def outcomes(self, rows: np.ndarray) -> "Sample":
         """Like `take`, without the cost of copying the predictors."""
         return replace(self, values=self.values[:, :0]).take(rows)
+
+    def effective_size(self, stratum: int | None = None) -> float:
+        """How many equal, independent units the rows, or those of one stratum, are worth."""
+        weights = self.rate_weights if stratum is None else self.weights * (self.stratum == stratum)
+        return effective_units(weights, self.cluster)
 
     @property
     def multiplier(self) -> np.ndarray:

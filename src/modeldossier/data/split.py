@@ -11,12 +11,31 @@ from modeldossier.data.sample import Sample
 from modeldossier.errors import InputError
 from modeldossier.seeds import stream
 
+_TIME_BLOCKS = 100
+
 
 def clusters(frame: pd.DataFrame, group: str | None) -> np.ndarray:
     if group is None:
         return np.arange(len(frame))
     refuse_rows(frame[group], frame[group].isna(), "group", "filled in")
     return pd.factorize(frame[group])[0]
+
+
+def time_blocks(time: pd.Series, y: np.ndarray, is_test: np.ndarray) -> tuple[np.ndarray, int]:
+    """Clusters of consecutive rows, and their length. Rows near in time are not independent.
+
+    There are 100 blocks of training rows, or fewer and longer ones for as long as the outcome is
+    still correlated with itself one block later.
+    """
+    order = np.argsort(time.to_numpy(), kind="stable")
+    series = y[order][~is_test[order]]
+    series, rows = series - series.mean(axis=0), len(series)
+    length, limit = -(-rows // _TIME_BLOCKS), max(0.1, 2 / np.sqrt(rows)) * (series**2).sum()
+    while (series[length:] * series[:-length]).sum() > limit and rows >= 16 * length:
+        length *= 2
+    # Counted from the first test row, so that no block lies on both sides.
+    block = (np.argsort(order) - rows) // length
+    return block - block.min(), length
 
 
 def _shuffled_clusters(

@@ -17,7 +17,7 @@ from modeldossier.data.limits import check_levels
 from modeldossier.data.outcome import Outcome, read_outcome
 from modeldossier.data.sample import Predictor, Sample
 from modeldossier.data.screen import not_predictors
-from modeldossier.data.split import clusters, given_folds, hold_out, random_folds
+from modeldossier.data.split import clusters, given_folds, hold_out, random_folds, time_blocks
 from modeldossier.data.table import Table
 from modeldossier.disclosure import Disclosure, counted, listed
 from modeldossier.errors import InputError, suggestion
@@ -79,6 +79,9 @@ def prepare_study(table: Table, config: Config) -> Study:
     cluster = clusters(frame, config.split.group)
     is_test, how = hold_out(frame, cluster, outcome.stratum, config)
     _require_enough(outcome, is_test, config.target)
+    if config.split.time and not config.split.group:
+        cluster, length = time_blocks(frame[config.split.time], outcome.y, is_test)
+        how += f" Folds, resamples and intervals keep runs of {counted(length, 'row')} together."
 
     candidates = frame.drop(columns=[*roles, *config.exclude])
     training = candidates[~is_test]
@@ -244,6 +247,8 @@ def _constants(coding: Coding, train: Sample, min_rows: int) -> list[Disclosure]
             )
         else:
             code, why = "constant", f"it takes one value in the {rows}"
+            if blank := int(np.isnan(column).sum()):
+                why += f", apart from {blank:,} in which it is missing"
         text = f"{name} was dropped, because {why}."
         notes.append(Disclosure(code, "scaling", "caution", text, (name,)))
     return notes
@@ -255,7 +260,7 @@ def _folds(frame: pd.DataFrame, train: Sample, config: Config) -> np.ndarray:
         folds = random_folds(train, config.glm.folds, stream(config.seed, "folds"))
     else:
         folds = given_folds(frame[column][train.rows])
-    source = column or config.split.group
+    source = column or config.split.group or config.split.time
     if folds.max() < 2:
         raise InputError(
             f"Cross-validation needs at least 3 folds, but {source!r} has "

@@ -19,6 +19,7 @@ from modeldossier.findings.disagreements import (
     distinct_values,
 )
 from modeldossier.findings.stability import (
+    FREQUENCY,
     HalfSample,
     Key,
     RankRange,
@@ -73,7 +74,7 @@ def conclude(
     tables, halves = results.tables, sorted(halves, key=lambda half: half.number)
     facts = _describe_models(results, study, fits, forest, importance, config, threads)
     if halves:
-        results.rankings.insert(3, frequency_ranking(study, halves))
+        results.rankings.insert(3, frequency_ranking(study, fits.options, halves))
     single = {
         r.key: r for r in results.rankings if not (r.reason or r.of_groups or r.outcome_class)
     }
@@ -89,14 +90,15 @@ def conclude(
         sentences += [leaders, headline.CORE_SENTENCE]
     else:
         credit = assign_credit(study, importance.own_value)
-        frequency = single["selection_frequency", "glm"].values
-        verdicts = verdicts_table(
-            study, credit, importance.own_value, fits.record.selected, frequency
-        )
+        counted = single.get((FREQUENCY.name, "glm"))
+        frequency = counted.values if counted else np.full(len(study.names), np.nan)
+        selected = fits.record.selected
+        verdicts = verdicts_table(study, credit, importance.own_value, selected, frequency)
+        results.disclosures += model_disclosures.reversal_disclosures(credit.supported, single)
         places = np.argsort(headline.reading_order(single))
         order = np.lexsort((places, verdicts["verdict"].map(ORDER.index)))
         leading = np.argsort(np.minimum(single[GLM].ranks, single[FOREST].ranks), kind="stable")
-        evidence = Evidence(study, single, ranges, credit, distinct_values(forest.ranks))
+        evidence = Evidence(study, fits, single, ranges, credit, distinct_values(forest.ranks))
         tables |= {
             "verdicts": verdicts.assign(tier=ranges[GLM].tier).iloc[order],
             "disagreements": disagreements_table(evidence),
@@ -108,9 +110,10 @@ def conclude(
             text = f"There is too little data for a confident verdict: {credit.too_little}."
             results.disclosures.append(Disclosure("too_little_data", "data", "serious", text))
             offered = False
+        general = offered and not config.split.time
         sentences += [
             "" if credit.too_little else leaders,
-            headline.verdicts_sentence(tables["verdicts"], credit.too_little, offered),
+            headline.verdicts_sentence(tables["verdicts"], credit.too_little, general),
             headline.sensitivity_sentence(tables["sensitivity"]),
         ]
         facts["resamples"] = len(halves)
@@ -171,7 +174,7 @@ def _describe_models(
         *data_disclosures.coding_disclosures(study),
         *data_disclosures.scaling_disclosures(study, fits),
         *data_disclosures.correlation_disclosures(study),
-        *model_disclosures.performance_disclosures(study, tables["performance"]),
+        *model_disclosures.performance_disclosures(study, fits.record, tables["performance"]),
         *model_disclosures.sign_disclosures(tables["effects"], config),
         *model_disclosures.glm_disclosures(study, fits),
         *model_disclosures.forest_disclosures(study, forest, rates, config),

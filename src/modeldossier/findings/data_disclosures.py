@@ -37,8 +37,8 @@ def _factor(
     shown = listed([f"{term.label} ({rows:,})" for term, rows in zip(terms, sizes, strict=True)], 6)
     text = (
         f"{name} is coded against {recipe.reference.label}, "
-        f"{'as the config asks' if chosen else 'its commonest level'}. Its {len(terms)} levels and "
-        f"their training rows are {shown}."
+        f"{'as the config asks' if chosen else 'its commonest named level'}. Its {len(terms)} "
+        f"levels and their training rows are {shown}."
     )
     yield Disclosure("factor_coding", "coding", "note", text, (name,))
     seen, held = (
@@ -79,8 +79,10 @@ def _missing(recipe: Recipe, train: int, test: int, rows: int) -> Disclosure:
         )
     else:
         flagged = recipe.terms[-1].kind == "missing"
-        how = f"get the training mean, {figure(recipe.fill)}, and "
-        how += "an indicator" if flagged else "are too few in training for an indicator"
+        how = "get an indicator"
+        if recipe.terms[0].kind == "value":
+            how = f"get the training mean, {figure(recipe.fill)}, and "
+            how += "an indicator" if flagged else "are too few in training for an indicator"
     where = f"{counted(train, 'training row')} and {counted(test, 'test row')}"
     text = f"{name} is missing in {where}. These {how}."
     severity: Severity = "caution" if train + test >= rows / 100 else "note"
@@ -149,9 +151,10 @@ def correlation_disclosures(study: Study) -> Iterator[Disclosure]:
     for members in found.dependences:
         involved = tuple(names[j] for j in members)
         text = (
-            f"Terms of {listed(involved)} are exactly linearly dependent on the training rows. The "
-            "data can't say how to allocate their shared effect, so the allocation is not unique: "
-            "the penalty or the solver chose the one shown."
+            f"Terms of {listed(involved)} are exactly linearly dependent on the training rows, as "
+            "with duplicates, totals, or a shared level or missing rows. The data can't say how "
+            "to allocate their shared effect, so the allocation is not unique: the penalty or "
+            "the solver chose the one shown."
         )
         yield Disclosure("not_unique", "correlation", "caution", text, involved)
     for group in found.groups:

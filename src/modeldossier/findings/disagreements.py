@@ -12,6 +12,7 @@ from modeldossier.findings.stability import Key, RankRange
 from modeldossier.findings.verdicts import LEVEL, Credit
 from modeldossier.importance.measure import Ranking, ranks
 from modeldossier.models.forest import Ranks
+from modeldossier.models.glm import GlmFits
 
 RAW, STANDARDIZED = ("coefficient_raw", "glm"), ("coefficient_standardized", "glm")
 GLM, FOREST = ("permutation", "glm"), ("permutation", "forest")
@@ -29,6 +30,7 @@ COLUMNS = [
 @dataclass(frozen=True)
 class Evidence:
     study: Study
+    fits: GlmFits
     rankings: Mapping[Key, Ranking]
     """Those of single predictors that were computed."""
     ranges: Mapping[Key, RankRange]
@@ -87,6 +89,19 @@ def _cardinality(evidence: Evidence, j: int, a: Key, b: Key) -> str:
     )
 
 
+def _penalty(evidence: Evidence, j: int, a: Key, b: Key) -> str:
+    fits, name = evidence.fits, evidence.study.names[j]
+    if evidence.rankings[GLM].values[j] >= evidence.rankings[FOREST].values[j]:
+        return ""
+    span = fits.record.coding.spans[j]
+    size, lighter = (np.linalg.norm(glm.per_sd[span]) for glm in (fits.record, fits.at_min))
+    if name in fits.options.limits and not size:
+        return "The GLM holds it at zero, under the sign limit that the config sets."
+    if lighter > 2 * size:
+        return "The chosen penalty shrinks it to under half of its size at lambda.min."
+    return ""
+
+
 def _shape(evidence: Evidence, j: int, a: Key, b: Key) -> str:
     glm, forest = evidence.rankings[GLM].estimate, evidence.rankings[FOREST].estimate
     assert glm is not None and forest is not None
@@ -136,13 +151,14 @@ Cause = Callable[[Evidence, int, Key, Key], str]
 CAUSES: dict[str, Cause] = {
     "units": _units,
     "cardinality": _cardinality,
+    "penalty": _penalty,
     "shape": _shape,
     "correlation": _correlation,
     "noise": _noise,
 }
 # The pairs that are compared, and the causes that could part them, in the order they are tried.
 PAIRS: tuple[tuple[Key, Key, tuple[str, ...]], ...] = (
-    (GLM, FOREST, ("shape", "correlation", "noise")),
+    (GLM, FOREST, ("penalty", "shape", "correlation", "noise")),
     (IMPURITY, FOREST, ("cardinality", "correlation", "noise")),
     (GLM, DROP, ("correlation", "noise")),
     (STANDARDIZED, GLM, ("correlation", "noise")),
@@ -196,5 +212,7 @@ def disagreements_table(evidence: Evidence) -> pd.DataFrame:
                 f"{name} ranks {rank_a} by {_title(first)}{values[0]} and {rank_b} by "
                 f"{_title(second)}{values[1]}. {why}"
             )
+            if abs(rank_a - rank_b) < 2 and cause == "shape":
+                text = f"{name} matters far more to the forest than to the GLM. {why}"
             rows.append((name, *a, rank_a, *b, rank_b, cause, text))
     return pd.DataFrame(rows, columns=COLUMNS)

@@ -7,13 +7,15 @@ import pandas as pd
 
 from modeldossier.config.schema import Config
 from modeldossier.data.study import Study
-from modeldossier.disclosure import Disclosure, counted, figure, listed, percent
+from modeldossier.disclosure import Disclosure, Severity, counted, figure, listed, percent
 from modeldossier.findings.disagreements import CORRECTED, distinct_values, impurity_bias
 from modeldossier.findings.stability import Key
+from modeldossier.findings.verdicts import shortfall
 from modeldossier.importance.measure import Ranking
 from modeldossier.importance.measuring import Importance
+from modeldossier.importance.own_value import dispersion
 from modeldossier.models.forest import FLOOR, Forest
-from modeldossier.models.glm import GlmFits
+from modeldossier.models.glm import Glm, GlmFits
 from modeldossier.models.performance import FEWEST_SUBGROUP_ROWS, PROBABILITY_FLOOR
 
 MODEL_NAMES = {"glm": "GLM", "forest": "forest"}
@@ -111,30 +113,65 @@ def overall(performance: pd.DataFrame, metric: str) -> pd.DataFrame:
     return performance[whole & (performance["metric"] == metric)].set_index("model")
 
 
-def performance_disclosures(study: Study, performance: pd.DataFrame) -> Iterator[Disclosure]:
-    better, explained = better_than_mean(performance), overall(performance, "deviance_explained")
-    for model, row in explained.drop(index="null", errors="ignore").iterrows():
-        if not better[model]:
-            text = (
-                f"The {MODEL_NAMES[model]} is not shown to be better than the mean: on the test "
-                f"rows it explains {percent(row['value'])} of the deviance (95% interval "
-                f"{percent(row['low'])} to {percent(row['high'])}). Its rankings may be noise."
-            )
-            severity = "serious" if model == "glm" else "caution"
-            yield Disclosure("no_better_than_mean", "model", severity, text)
+def explained_share(row: pd.Series, label: str = "95% interval ") -> str:
+    """A row of deviance explained, with its interval where it has one."""
+    if row["value"] < -10:
+        return "far below zero"
+    interval = f"{label}{percent(row['low'])} to {percent(row['high'])}"
+    return percent(row["value"]) + ("" if np.isnan(row["low"]) else f" ({interval})")
+
+
+def _miscalibration(study: Study, glm: Glm, performance: pd.DataFrame) -> Iterator[Disclosure]:
+    test, family, predicted = study.test, study.family, glm.predict(study.test)
     for _, row in overall(performance, "actual_over_expected").filter(["glm"], axis=0).iterrows():
-        if not row["low"] <= 1 <= row["high"] and abs(row["value"] - 1) > 0.05:
+        # Few or skewed outcomes understate their own spread, so the model's must be passed too.
+        spread = dispersion(family, study.train, glm.predict(study.train))
+        se = np.sqrt(spread * test.weights @ family.variance(predicted)[:, 0])
+        margin = max(0.05, 2 * se / (test.weights @ predicted[:, 0]))
+        if (row["low"] > 1 or row["high"] < 1) and abs(row["value"] - 1) > margin:
             text = (
                 f"On the test rows, actual outcomes are {figure(row['value'])} times what the GLM "
                 f"expects (95% interval {figure(row['low'])} to {figure(row['high'])})."
             )
             yield Disclosure("miscalibrated", "model", "serious", text)
-    test, counts = study.test, np.bincount(study.test.stratum)
-    units = len(np.unique(test.cluster))
-    events = int(counts[1:].sum() if study.family.takes_exposure else counts.min())
-    if min(units, events) < 30:
-        few = counted(events, "event") if events < units else counted(units, "independent unit")
-        text = f"The test rows hold only {few}, so held-out figures and their intervals are rough."
+
+
+def _extrapolation(study: Study, glm: Glm) -> Iterator[Disclosure]:
+    deviance = study.test.weights * study.family.deviance(study.test.y, glm.predict(study.test))
+    for j in np.flatnonzero(glm.selected):
+        if study.coding.recipes[j].terms[0].kind == "value":
+            known, held, name = study.train.values[:, j], study.test.values[:, j], study.names[j]
+            low, high = np.nanmin(known), np.nanmax(known)
+            if (far := (held < low - (high - low) / 2) | (held > high + (high - low) / 2)).any():
+                share = deviance[far].sum() / (deviance.sum() or 1.0)
+                text = (
+                    f"{name} lies far outside its training range in "
+                    f"{counted(int(far.sum()), 'test row')}, where the GLM extrapolates. That "
+                    f"accounts for {percent(share)} of its test deviance."
+                )
+                severity: Severity = "serious" if share > max(0.25, 2 * far.mean()) else "caution"
+                yield Disclosure("extrapolation", "data", severity, text, (name,))
+
+
+def performance_disclosures(
+    study: Study, glm: Glm, performance: pd.DataFrame
+) -> Iterator[Disclosure]:
+    better, explained = better_than_mean(performance), overall(performance, "deviance_explained")
+    for model, row in explained.drop(index="null", errors="ignore").iterrows():
+        if not better[model]:
+            text = (
+                f"The {MODEL_NAMES[model]} is not shown to be better than the mean: on the test "
+                f"rows, the share of deviance that it explains is {explained_share(row)}. Its "
+                "rankings may be noise."
+            )
+            severity: Severity = "serious" if model == "glm" else "caution"
+            yield Disclosure("no_better_than_mean", "model", severity, text)
+    yield from _miscalibration(study, glm, performance)
+    yield from _extrapolation(study, glm)
+    if few := shortfall(study, study.test, "test", 30, 30):
+        text = (
+            f"Held-out figures are rough, and so are their intervals, if any: there are only {few}."
+        )
         yield Disclosure("small_test_set", "data", "caution", text)
     for column, labels in study.subgroups.items():
         sizes = labels.value_counts()
@@ -182,6 +219,22 @@ def importance_disclosures(
             "Weak effects that all rows would show can be missed."
         )
         yield Disclosure("evidence_rows", "importance", "caution", text)
+
+
+def reversal_disclosures(
+    supported: np.ndarray, rankings: Mapping[Key, Ranking]
+) -> Iterator[Disclosure]:
+    """Verdicts come from the training rows, and the test rows can contradict them."""
+    ranking = rankings["permutation", "glm"]
+    assert ranking.estimate is not None
+    # Three standard errors, because there is one such comparison for each predictor.
+    harmful = supported & (ranking.values < -3 * ranking.estimate.se)
+    if names := tuple(ranking.names[j] for j in np.flatnonzero(harmful)):
+        text = (
+            f"The training rows support {listed(names)}, but on the test rows the GLM predicts "
+            "better with those values shuffled. The relation may have changed."
+        )
+        yield Disclosure("reversed_on_test", "importance", "serious", text, names)
 
 
 def omission_disclosures(rankings: Sequence[Ranking]) -> Iterator[Disclosure]:

@@ -1,8 +1,13 @@
 """Refit both models on complementary half-samples, with the coding relearned each time."""
 
+from dataclasses import replace
+from itertools import takewhile
+
 import numpy as np
 
+from modeldossier.config.analysis import GlmOptions
 from modeldossier.config.schema import Config
+from modeldossier.data.sample import Sample
 from modeldossier.data.split import random_share
 from modeldossier.data.study import Study
 from modeldossier.findings.stability import HalfSample
@@ -37,6 +42,7 @@ def resample(
         half, other = rows.take(inside), rows.take(~inside)
         coding = study.recode(half)
         glm = refit(record, coding, half, fits.options, record.strength)
+        glm = _swap_duplicates(glm, half, study, fits.options, rng)
         values = {(STANDARDIZED.name, "glm"): standardized_sizes(glm, half)}
         donors = random_donors(other, REPEATS, rng)
         models: tuple[Glm, Forest] = (glm, regrow(forest, coding, half, trees, rng))
@@ -46,6 +52,31 @@ def resample(
 
     numbers = range(job, 2 * config.stability.pairs, config.stability.jobs)
     return thread_map(half_sample, numbers, threads)
+
+
+def _swap_duplicates(
+    glm: Glm, rows: Sample, study: Study, options: GlmOptions, rng: np.random.Generator
+) -> Glm:
+    """Exchange exact duplicates' coefficients at random.
+
+    Either allocation is optimal, and the solver's habit of taking the first is no evidence.
+    """
+    coding, scaled = glm.coding, glm.scaled.copy()
+    special = {*options.unpenalized, *options.limits}
+    for a, b, _ in takewhile(lambda pair: pair[2] == 1, study.correlation.pairs):
+        if rng.random() < 0.5 or special & {study.names[a], study.names[b]}:
+            continue
+        spans = coding.spans[a], coding.spans[b]
+        first, second = (
+            (coding.recipes[j].encode(rows.values[:, j]) - coding.mean[span]) / coding.sd[span]
+            for j, span in zip((a, b), spans, strict=True)
+        )
+        if first.shape == second.shape:
+            sign = np.sign((first * second).sum(axis=0))
+            if np.allclose(first, second * sign, atol=1e-4):
+                moved = [sign[:, None] * scaled[1:][span] for span in spans]
+                scaled[1:][spans[1]], scaled[1:][spans[0]] = moved
+    return replace(glm, scaled=scaled)
 
 
 def _signs(glm: Glm, record: Glm) -> np.ndarray:

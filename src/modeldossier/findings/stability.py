@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from modeldossier.config.analysis import GlmOptions
 from modeldossier.data.study import Study
-from modeldossier.importance.measure import Measure, Ranking
+from modeldossier.importance.measure import Measure, Ranking, not_computed
 from modeldossier.models.coefficient_tables import in_reading_order
 from modeldossier.seeds import stream
 
@@ -97,8 +98,12 @@ def rank_ranges(
     return ranges
 
 
-def frequency_ranking(study: Study, halves: Sequence[HalfSample]) -> Ranking:
-    return Ranking(FREQUENCY, "glm", study.names, np.mean([h.selected for h in halves], axis=0))
+def frequency_ranking(study: Study, options: GlmOptions, halves: Sequence[HalfSample]) -> Ranking:
+    if options.alpha == 0 or options.penalty == 0:
+        return not_computed(FREQUENCY, "glm", "without a lasso penalty every predictor is selected")
+    shares = np.mean([half.selected for half in halves], axis=0)
+    shares[[name in options.unpenalized for name in study.names]] = np.nan
+    return Ranking(FREQUENCY, "glm", study.names, shares)
 
 
 def stability_table(study: Study, halves: Sequence[HalfSample]) -> pd.DataFrame:

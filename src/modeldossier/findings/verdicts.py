@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from modeldossier.data.sample import Sample
 from modeldossier.data.study import Study
 from modeldossier.disclosure import counted, percent
 from modeldossier.importance.measuring import OwnValue
@@ -46,24 +47,51 @@ def assign_credit(study: Study, own_value: OwnValue) -> Credit:
     of_group = np.full(count, np.nan)
     for group, adjusted in zip(groups, np.fmin(*p[:, count:]), strict=True):
         of_group[list(group.members)] = adjusted
-    return Credit(p[0, :count], p[1, :count], of_group, too_little_data(study))
+    too_little = shortfall(study, study.train, "training", FEWEST_UNITS, FEWEST_EVENTS)
+    return Credit(p[0, :count], p[1, :count], of_group, too_little)
 
 
-def too_little_data(study: Study) -> str:
-    train = study.train
-    if (units := len(np.unique(train.cluster))) < FEWEST_UNITS:
-        noun = "training row" if units == len(train) else "training group"
-        return f"{counted(units, noun)}, where {FEWEST_UNITS} are needed"
-    sizes = np.bincount(train.stratum)
-    # With several classes, the two largest can be told apart whatever the others' sizes.
-    events = sizes[1] if study.family.takes_exposure else np.sort(sizes)[-2:][0]
-    if events < FEWEST_EVENTS:
-        return f"{counted(int(events), 'training event')}, where {FEWEST_EVENTS} are needed"
-    return ""
+def shortfall(study: Study, sample: Sample, side: str, units: int, events: int) -> str:
+    """Say how the rows fall short of so many independent units, or events, if they do."""
+    if (size := sample.effective_size()) < units:
+        rows = counted(len(sample), f"{side} row")
+        if size == len(sample):
+            return f"{rows}, where {units} are needed"
+        return (
+            f"{rows} that, with their weights or clustering, count as {int(size)} independent "
+            f"ones, where {units} are needed"
+        )
+    if study.family.takes_exposure:
+        rarer, kind = 1, "an outcome above zero"
+    elif study.family.has_classes:
+        # With several classes, the two largest can be told apart whatever the others' sizes.
+        rarer = int(np.argsort(np.bincount(sample.stratum, minlength=len(study.classes)))[-2])
+        kind = f"the outcome {study.classes[rarer]}"
+    else:
+        return ""
+    size, count = sample.effective_size(rarer), int((sample.stratum == rarer).sum())
+    worth = "" if size == count else f", worth {int(size)} independent ones"
+    rows = counted(count, f"{side} row")
+    return f"{rows} with {kind}{worth}, where {events} are needed" if size < events else ""
 
 
 def _p(value: float) -> str:
+    if value > 0.99:
+        return "adjusted p > 0.99"
     return "adjusted p < 0.001" if value < 0.001 else f"adjusted p = {value:.{2 + (value < 0.1)}f}"
+
+
+def _reliance(selected: bool, frequency: float, gain: bool) -> tuple[bool, str]:
+    """Whether any fit relies on a predictor, and a clause that says which."""
+    if np.isnan(frequency):
+        return gain, "The penalty can't leave it out, so selection says nothing"
+    often = f"{percent(frequency)} of half-sample refits"
+    if selected:
+        return True, f"The model of record and {often} select it"
+    return (
+        gain or frequency >= RELIED_ON,
+        f"The model of record leaves it out, and {often} select it",
+    )
 
 
 def verdicts_table(
@@ -74,35 +102,32 @@ def verdicts_table(
         group = study.correlation.group_of(j)
         by_model = {"the GLM": credit.glm[j], "the forest": credit.forest[j]}
         best = _p(np.fmin(credit.glm[j], credit.forest[j]))
-        often = f"{percent(frequency[j])} of half-sample refits"
-        if selected[j]:
-            used = f"The model of record and {often} select it"
-        else:
-            used = f"The model of record leaves it out, and {often} select it"
         if supported[j]:
             verdict = "supported"
-            where = " and in ".join(f"{m} ({_p(p)})" for m, p in by_model.items() if p <= LEVEL)
+            where = " and ".join(f"{m} ({_p(p)})" for m, p in by_model.items() if p <= LEVEL)
             reason = (
-                f"With all other predictors present, it improves held-out prediction in {where}."
+                f"Given all other predictors, it still carries signal on unseen rows, in {where}."
             )
         elif shared[j]:
-            verdict = "shared"
-            alone = f"no gain of its own is shown ({best})"
+            verdict, alone = "shared", f"no signal of its own is shown ({best})"
             if study.correlation.redundant[j]:
                 alone = "other predictors determine it exactly"
-            reason = f"Its group improves held-out prediction ({_p(credit.group[j])}), but {alone}."
-        else:
-            hint = own_value.forest[j] <= LEVEL
-            verdict = (
-                "unstable" if selected[j] or frequency[j] >= RELIED_ON or hint else "not_detected"
+            reason = (
+                f"Its group carries signal on unseen rows ({_p(credit.group[j])}), but {alone}."
             )
+        else:
+            unadjusted = np.fmin(own_value.glm[j], own_value.forest[j])
+            relied, used = _reliance(selected[j], frequency[j], unadjusted <= LEVEL)
+            verdict = "unstable" if relied else "not_detected"
             if credit.too_little:
-                reason = f"{used}. There is too little data for a confident verdict."
-            elif verdict == "unstable":
-                used += "; the forest shows a weak gain" * bool(hint and not selected[j])
-                reason = f"{used}, but a held-out gain of its own is not established ({best})."
+                then = "There is too little data for a confident verdict"
+            elif unadjusted <= LEVEL:
+                then = f"Its own signal does not hold once all tests are allowed for ({best})"
+            elif relied:
+                then = f"No signal of its own is established on unseen rows ({best})"
             else:
-                reason = f"{used}. No held-out gain was found ({best}), which is not proof of none."
+                then = f"No signal was found on unseen rows ({best}), which is not proof of none"
+            reason = f"{used}. {then}."
         rows.append((name, verdict, group.name if group else "", reason))
     table = pd.DataFrame(rows, columns=["predictor", "verdict", "group", "reason"])
     return table.assign(glm_p=credit.glm, forest_p=credit.forest, group_p=credit.group)

@@ -12,10 +12,10 @@ from modeldossier.data.study import Study
 from modeldossier.models.coefficient_tables import in_reading_order
 from modeldossier.models.forest import Forest
 from modeldossier.models.glm import Glm
+from modeldossier.models.performance import safe_cells
 from modeldossier.models.replacement import Replacement, replaced
 from modeldossier.seeds import stream
 
-FEWEST_CELL_ROWS = 5
 CURVE_ROWS = 500
 CURVE_POINTS = 16
 
@@ -54,13 +54,13 @@ def levels_table(study: Study, glm: Glm) -> pd.DataFrame:
             slot, terms = recipe.slot(column), (recipe.reference, *recipe.terms)
             for k, name in enumerate(study.output_classes):
                 amounts = (None, exposure, actual[:, k], expected[:, k])
-                totals = zip(*(np.bincount(slot, a, len(terms)) for a in amounts), strict=True)
-                for index, (term, total) in enumerate(zip(terms, totals, strict=True)):
+                totals = np.array([np.bincount(slot, a, len(terms)) for a in amounts], dtype=float)
+                totals[1:, ~safe_cells(slot, sample.y[:, k], study.family, len(terms))] = np.nan
+                for index, (term, total) in enumerate(zip(terms, totals.T, strict=True)):
                     rows.append((recipe.predictor.name, term.label, index == 0, side, name, *total))
-    figures = ["exposure", "actual", "expected"]
-    keys = ["predictor", "level", "is_reference", "sample", "class", "rows"]
-    table = pd.DataFrame(rows, columns=[*keys, *figures])
-    table[figures] = table[figures].astype(float).where(table["rows"] >= FEWEST_CELL_ROWS)
+    keys = ["predictor", "level", "is_reference", "sample", "class"]
+    figures = {"rows": int, "exposure": float, "actual": float, "expected": float}
+    table = pd.DataFrame(rows, columns=[*keys, *figures]).astype(figures)
     table["ratio"] = table["actual"] / table["expected"].where(table["expected"] > 0)
     return in_reading_order(table)
 
@@ -97,11 +97,14 @@ def _grid(recipe: Recipe, column: np.ndarray) -> tuple[list[str], np.ndarray]:
     if recipe.reference is not None:
         terms = (recipe.reference, *recipe.terms)[:CURVE_POINTS]
         return [term.label for term in terms], np.array([term.example for term in terms])
-    known = column[~np.isnan(column)]
+    # The four rows at each end are left out, so that the curve's ends identify no one.
+    known = np.sort(column[~np.isnan(column)])[4:-4]
+    if not len(known) or known[0] == known[-1]:
+        return [], known[:0]
     grid = np.quantile(known, np.linspace(0.02, 0.98, CURVE_POINTS), method="nearest")
-    if not np.ptp(grid) and np.ptp(known):
-        grid = np.append(grid, np.median(known[known != grid[0]]))
+    if not np.ptp(grid):
+        grid = known[[0, -1]]
     # Rounded to about a hundredth of the range, so that no point is one row's own value.
-    digits = 1 - int(np.floor(np.log10(np.ptp(grid) or 1.0)))
+    digits = 1 - int(np.floor(np.log10(np.ptp(grid))))
     grid = np.unique(np.round(grid, digits))
     return [""] * len(grid), grid

@@ -31,7 +31,9 @@ def metrics(
     deviance = family.deviance(y, np.clip(predicted, floor, 1 - floor) if floor else predicted)
     found = {"deviance": weighted_mean(deviance, weights, cluster)}
     if (null_deviance := family.deviance(y, null)).any():
-        saved = weights * (null_deviance - deviance)
+        # An empty model is the null model, and its last bits are no gain.
+        same = np.abs(predicted - null).max() <= 1e-9 * np.abs(y - null).max()
+        saved = weights * (null_deviance - deviance) * (not same)
         found["deviance_explained"] = ratio(saved, weights * null_deviance, cluster)
     squared = weighted_mean(((y - predicted) ** 2).sum(axis=1), weights, cluster)
     found["brier" if family.has_classes else "rmse"] = squared
@@ -78,7 +80,9 @@ def _gini(sample: Sample, rate: np.ndarray) -> Estimate | None:
             influences.append(2 * (achieved - values[-1] * perfect) / perfect.sum())
     if not values:
         return None
-    return from_influence(np.mean(values), np.mean(influences, axis=0), sample.cluster)
+    return from_influence(
+        np.mean(values), np.mean(influences, axis=0), sample.cluster, sample.rate_weights
+    )
 
 
 def _lift(sample: Sample, rate: np.ndarray) -> Estimate:
@@ -91,7 +95,7 @@ def _lift(sample: Sample, rate: np.ndarray) -> Estimate:
     near = np.clip(np.minimum(below + tied, 0.95) - np.maximum(below, 0.85), 0, None) / tied
     at_cut = np.average(y, weights=weights * near)
     influence = weights * (10 * inside * (y - at_cut) + at_cut - value * y) / (weights @ y)
-    return from_influence(value, influence * (np.ptp(inside) > 0), sample.cluster)
+    return from_influence(value, influence * (np.ptp(inside) > 0), sample.cluster, weights)
 
 
 def metric_rows(found: Mapping[str, Estimate]) -> list[tuple[str, float, float, float]]:
@@ -99,9 +103,19 @@ def metric_rows(found: Mapping[str, Estimate]) -> list[tuple[str, float, float, 
     for metric, estimate in found.items():
         bounds = _RANGES.get(metric, (0, np.inf))
         figures = np.clip([estimate.value, estimate.low, estimate.high], *bounds)
+        if metric == "actual_over_expected":
+            # On the log scale, because a total of skewed amounts is more often low than high.
+            figures[1:] = estimate.value * np.exp(np.array([-1, 1]) * _log_margin(estimate))
+        if estimate.se == 0:
+            # A perfect or a constant prediction shows no spread, which is not certainty.
+            figures[1:] = np.nan
         value, low, high = (np.sqrt(figures) if metric == "rmse" else figures).tolist()
         rows.append((metric, value, low, high))
     return rows
+
+
+def _log_margin(estimate: Estimate) -> float:
+    return float(np.minimum((estimate.high - estimate.value) / (estimate.value or 1.0), 700))
 
 
 def performance_table(
@@ -130,6 +144,26 @@ def performance_table(
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
+def safe_cells(cell: np.ndarray, y: np.ndarray, family: Family, cells: int) -> np.ndarray:
+    """Which cells' totals can be shown without giving a row's outcome away.
+
+    That takes 5 rows and, for amounts, none or at least 3 that are not zero. More cells are
+    withheld until those withheld are safe together, or subtraction would recover them.
+    """
+    rows, amounts = np.bincount(cell, minlength=cells), np.bincount(cell, y != 0, cells)
+    if family.has_classes or family.power == 1:
+        amounts = np.zeros(cells)
+
+    def safe(rows: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+        return ((rows == 0) | (rows >= 5)) & ((amounts == 0) | (amounts >= 3))
+
+    shown = safe(rows, amounts)
+    for smallest in np.argsort(rows, kind="stable"):
+        if not safe(rows[~shown].sum(), amounts[~shown].sum()):
+            shown[smallest] = False
+    return shown & (rows > 0)
+
+
 def calibration_table(study: Study, predictions: Mapping[str, np.ndarray]) -> pd.DataFrame:
     test, rows = study.test, []
     weights = test.rate_weights / test.rate_weights.sum()
@@ -142,14 +176,14 @@ def calibration_table(study: Study, predictions: Mapping[str, np.ndarray]) -> pd
             below, tied = _position(rate, weights)
             which = np.minimum((below + tied / 2) * bins + 1e-9, bins - 1).astype(int)
             overall = weights @ y if family.link != "identity" and y.any() else np.nan
-            # A bin of a few rows would give their outcomes away.
-            for number, value in enumerate(np.flatnonzero(np.bincount(which) >= 5), start=1):
+            which = np.unique(which, return_inverse=True)[1]
+            for value in np.flatnonzero(safe_cells(which, y, family, which.max() + 1)):
                 inside = which == value
                 actual = weighted_mean(y[inside], weights[inside], test.cluster[inside])
                 mean = np.average(rate[inside], weights=weights[inside])
                 low, high = _bin_interval(actual, weights[inside], family, bounds)
                 figures = (mean, actual.value, low, high, actual.value / overall)
-                rows.append((model, name, number, int(inside.sum()), *map(float, figures)))
+                rows.append((model, name, value + 1, int(inside.sum()), *map(float, figures)))
     columns = ["model", "class", "bin", "rows", "predicted", "actual", "low", "high", "lift"]
     return pd.DataFrame(rows, columns=columns)
 
