@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint setup lock
+.PHONY: demo test lint bench setup lock
 
 demo: setup
 	$(BIN)/dossier run
@@ -14,6 +14,14 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile rules
+
+# The Python baseline renders with Jupyter, which gets an environment of its own.
+bench: setup
+	$(PYTHON) -m venv .venv/jupyter
+	.venv/jupyter/bin/python -m pip install --quiet ipykernel nbclient matplotlib pandas pyyaml
+	QUARTO_PYTHON=$(CURDIR)/.venv/jupyter/bin/python $(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/permutation_speed.py
+	if command -v Rscript > /dev/null; then $(BIN)/python benchmarks/cv_speed.py; fi
 
 setup: .venv/installed
 	@$(BIN)/python -m modeldossier.report.quarto > /dev/null

@@ -33,7 +33,6 @@ def read_csv(path: Path) -> pd.DataFrame:
         dtype={name: str for name in names if name in TEXT_COLUMNS},
         keep_default_na=False,
         na_values={name: [""] for name in names if name not in TEXT_COLUMNS},
-        float_precision="round_trip",
     )
     for name in table.select_dtypes("str"):
         table[name] = table[name].fillna("").str.removeprefix("'")

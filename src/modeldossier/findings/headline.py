@@ -22,7 +22,9 @@ MOST_LEADERS = 8
 
 def reading_order(rankings: Mapping[Key, Ranking]) -> np.ndarray:
     """An order in which to list predictors. It is no measure, so no number is given for it."""
-    return np.argsort(np.sum([rankings[key].ranks for key in _TITLES], axis=0), kind="stable")
+    # By best rank, then second best. A tie among zeros can have a good rank, so it goes last.
+    places = [np.where(rankings[key].values > 0, rankings[key].ranks, np.inf) for key in _TITLES]
+    return np.lexsort(np.sort(places, axis=0)[::-1])
 
 
 def performance_sentence(performance: pd.DataFrame, rows: int) -> str:
