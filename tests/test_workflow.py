@@ -161,6 +161,18 @@ def test_a_folder_of_the_users_own_is_never_taken_over(tmp_path, own):
     assert (tmp_path / own).read_text() == "mine"
 
 
+def test_code_that_is_edited_during_a_run_seals_nothing(tmp_path):
+    for part in ("src", "rules", "scripts", "reports"):
+        shutil.copytree(ROOT / part, tmp_path / part)
+    shutil.copy(ROOT / "Snakefile", tmp_path)
+    copied = {"PYTHONPATH": str(tmp_path / "src")}
+    running = start("run", write_analysis(tmp_path), cwd=tmp_path, variables=copied)
+    running.stderr.readline()
+    (tmp_path / "src" / "modeldossier" / "added.py").touch()
+    assert "code changed during the run" in finish(running, expect=1).stderr
+    assert not latest(tmp_path).exists()
+
+
 def test_a_job_can_read_only_the_settings_that_its_rule_declares():
     config = Config(data="a.csv", target="y", seed=7, glm={"folds": 4}, forest={"trees": 20})
     seen = restrict(config, ["seed", "glm.folds", "forest"])

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from modeldossier.audit.environment import code_hash
 from modeldossier.audit.files import write_json
 from modeldossier.config.schema import Config
 from modeldossier.errors import DossierError, InputError
@@ -41,6 +42,9 @@ def job(snakemake: Any) -> Iterator[Config]:
                 os._exit(1)  # This job's run was killed, and another has begun.
             settings = snakemake.input.get("settings")
             yield restrict(plan.config, json.loads(Path(settings).read_bytes()) if settings else ())
+            # Otherwise the manifest would name code that did not make these results.
+            if code_hash() != plan.provenance["code_sha256"]:
+                raise DossierError("modeldossier's own code changed during the run. Run again.")
     except Exception as error:
         status = 1
         write_json(_describe(error, snakemake.rule, private / log), private / FAILURE_FILE)
