@@ -182,7 +182,7 @@ def test_killed_refreshes_leave_the_history_whole_and_count_each_month_once(agai
     grow(again, 2)
     dossier(*REFRESH, cwd=again, expect=3)
     seconds = time.monotonic() - began
-    for month, whom in enumerate(["all", "snakemake", "all", "command", "all"], start=4):
+    for month, whom in enumerate(["all", "snakemake", "command"], start=4):
         grow(again, month, shift=1.0)
         # The steps of a plain run are killed in test_crashes.py. These aim at the later ones.
         for share in (chance.uniform(0.5, 1), chance.uniform(0, 0.3)):

@@ -74,7 +74,8 @@ def drift_table(
 def worst_windows(table: pd.DataFrame) -> pd.DataFrame:
     """Each subject once, in its worst window or else the first: the score, then by severity."""
     order = table.assign(severity=table["status"].map(STATUSES.index), calm=~table["review"])
-    order = order.sort_values(["calm", "severity"], kind="stable").drop_duplicates(KEY)
+    order["size"] = -order["psi"].where(order["review"], 0)
+    order = order.sort_values(["calm", "severity", "size"], kind="stable").drop_duplicates(KEY)
     by, rising = ["of", "calm", "severity", "psi"], [False, True, True, False]
     return order.sort_values(by, ascending=rising, kind="stable")[COLUMNS]
 

@@ -92,11 +92,13 @@ def assess(
             seed=config.seed,
         )
     worst = worst_windows(drift)
+    # Causes come first, since the report's first page has room for four.
     alarms = [
         *say.outcome_alarms(strangers, overlap, options),
         *say.effect_alarms(effects),
+        *say.drift_alarms(worst[worst["of"] == "predictor"]),
         *say.performance_alarms(frozen, family),
-        *say.drift_alarms(worst),
+        *say.drift_alarms(worst[worst["of"] == "score"]),
     ]
     usable = int(overlap.unused[known].sum())
     calm = [] if alarms else [say.no_drift(drift), *say.no_decline(frozen, family)]

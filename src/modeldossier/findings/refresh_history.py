@@ -48,7 +48,8 @@ def _leaves(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
 
 def _differences(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
     def shown(value: object) -> object:
-        return "unset" if value is None or value in ("", []) else value
+        value = ", ".join(map(str, value)) if isinstance(value, list) else value
+        return "unset" if value in (None, "") else value
 
     return [
         f"{key} was {shown(old.get(key))}, and is {shown(new.get(key))}"

@@ -65,8 +65,9 @@ def performance_alarms(frozen: pd.DataFrame, family: Family) -> Iterator[str]:
         if row["metric"] == "gap":
             size, side = abs(row["value"]), "above" if row["value"] > 0 else "below"
             gap = f"{figure(size, 2)} SD" if family.link == "identity" else percent(size)
-            what = f"The share of {row['class']}" if row["class"] else "The mean outcome"
-            yield f"{what} is {gap} {side} the baseline model's prediction {_on(row)}."
+            what = {"logit": "The event rate", "softmax": f"The share of {row['class']}"}
+            subject = what.get(family.link, "The mean outcome")
+            yield f"{subject} is {gap} {side} the baseline model's prediction {_on(row)}."
         else:
             moved = "Gini fell" if row["metric"] == "gini" else f"{_loss(family)} rose"
             yield (
