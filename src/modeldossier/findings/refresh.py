@@ -63,7 +63,7 @@ def assess(
     known = frame.index.get_indexer(sample.rows)
     recent = None if since_last is None or since_last.method == "unknown" else since_last
     first = "table" if overlap.method == "unknown" else "new"
-    unused = _windows(first, overlap.unused[known], recent and recent.unused[known])
+    unused = _windows(first, overlap.unused[known], recent.unused[known] if recent else None)
     samples = {window: sample.take(mask) for window, mask in unused.items()}
     arrived = _drift_windows(first, overlap, recent)
     # A change of unit can send a frozen prediction to infinity. The drift then says so.
@@ -103,13 +103,16 @@ def assess(
     usable = int(overlap.unused[known].sum())
     calm = [] if alarms else [say.no_drift(drift), *say.no_decline(frozen, family)]
     limits = say.limits(overlap, list(arrived), usable, measured=bool(samples))
-    counts = {
+    counts: dict[str, int | None] = {
         "new": int(overlap.arrived.sum()),
         "new_with_outcome": usable,
         "revised": overlap.revised,
         "corrected": overlap.corrected,
         "gone": overlap.gone,
     }
+    if overlap.method == "unknown":
+        counts = dict.fromkeys(counts)
+    without_outcome = int(frame[model["target"]].isna().sum())
     return Assessment(
         status="review" if alarms else "no_action",
         reasons=[*alarms, *calm, *limits],
@@ -119,8 +122,7 @@ def assess(
             "frozen_performance": frozen,
             "frozen_effects": effects,
         },
-        rows={"table": len(frame), "without_outcome": int(frame[model["target"]].isna().sum())}
-        | (dict.fromkeys(counts) if overlap.method == "unknown" else counts),
+        rows={"table": len(frame), "without_outcome": without_outcome, **counts},
         windows=arrived,
     )
 
@@ -138,7 +140,7 @@ def _drift_windows(first: str, overlap: Overlap, recent: Overlap | None) -> dict
     # In a snapshot of the same units, newcomers differ from the rest by nature.
     if overlap.revised > (~overlap.arrived).sum() / 2:
         return whole
-    windows = _windows(first, overlap.arrived, recent and recent.arrived)
+    windows = _windows(first, overlap.arrived, recent.arrived if recent else None)
     return windows | whole if overlap.revised or not windows else windows
 
 

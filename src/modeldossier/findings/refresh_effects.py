@@ -50,7 +50,7 @@ def effects_table(
 
 def _slopes(
     family: Family, model: Model, frame: pd.DataFrame, sample: Sample
-) -> list[tuple[str, float, float, float, float, float]]:
+) -> list[tuple[object, ...]]:
     weights, outputs = sample.weights / sample.weights.sum(), sample.y.shape[1]
 
     def part(predictor: dict[str, object]) -> np.ndarray:

@@ -37,7 +37,7 @@ def frozen_table(
     records = []
     for window, (sample, predicted) in windows.items():
         found = metrics(family, sample, predicted, sample.mean_rate * sample.multiplier)
-        rows = {
+        rows: dict[str, dict[str, Any]] = {
             metric: {"metric": metric, "class": "", "value": value, "low": low, "high": high}
             for metric, value, low, high in metric_rows(found)
         }
@@ -101,8 +101,9 @@ def _calibration(
     if family.has_classes or family.name == "poisson":
         se = np.maximum(se, np.sqrt(weights**2 @ family.variance(predicted)) / scale)
     elif "actual_over_expected" in held_out.index:
-        before = held_out.loc["actual_over_expected", ["value", "low", "high"]].tolist()
-        se = np.maximum(se, _standard_error(*before, rows=tested) * np.sqrt(tested / len(sample)))
+        value, low, high = held_out.loc["actual_over_expected", ["value", "low", "high"]]
+        before = _standard_error(value, low, high, tested)
+        se = np.maximum(se, before * np.sqrt(tested / len(sample)))
     found = Estimate(gap.value / scale, se, gap.df)
     # The baseline's intercept came from a sample too.
     p = 2 * ndtr(-np.abs(found.value) / (se * np.sqrt(1 + len(sample) / trained)))

@@ -46,9 +46,9 @@ def find_overlap(old: RowHashes | None, frame: pd.DataFrame, has_classes: bool) 
         if _ids_hold(old, new, partner):
             return _describe("id", old, new, partner)
     note = f"the values of {key} now belong to other rows" if key else ""
-    partner = _by_position(old, new)
-    if partner is not None and _outcomes_hold(old, new, partner):
-        return replace(_describe("position", old, new, partner), why=note)
+    block = _by_position(old, new)
+    if block is not None and _outcomes_hold(old, new, block):
+        return replace(_describe("position", old, new, block), why=note)
     if any(frame[name].isna().all() for name in names[1:]):
         return unknown(len(frame), "a blank column hides which rows are the same, without an `id`")
     partner = _by_values(old, new)
@@ -149,7 +149,7 @@ def to_record(overlap: Overlap) -> dict[str, Any]:
 
 
 def from_record(record: dict[str, Any], rows: int) -> Overlap:
-    masks = {name: np.zeros(rows, dtype=bool) for name in ("arrived", "unused")}
+    masks: dict[str, Any] = {name: np.zeros(rows, dtype=bool) for name in ("arrived", "unused")}
     for name, mask in masks.items():
         for span in filter(None, record[name].split(",")):
             first, _, last = span.partition("-")

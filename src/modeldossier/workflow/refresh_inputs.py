@@ -73,7 +73,7 @@ def describe_baseline(baseline: Path) -> dict[str, Any]:
     return {"id": manifest["id"], "sha256": excerpt, "signed_as": _roles(baseline)}
 
 
-def gather(facts: Facts, private: Path, *, baseline: Path, about: Facts) -> dict[str, Any]:
+def gather(facts: Facts, private: Path, *, baseline: Path, about: Facts) -> Facts:
     """Return the manifest's `refresh`, with the excerpts and the row hashes ready in private/.
 
     Where nothing has changed since the last refresh, that one's is returned, and so is its id.

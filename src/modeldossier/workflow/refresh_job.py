@@ -62,7 +62,7 @@ def write_refresh(
             _edition(ids["first"] or ids["baseline"]).tables["bins"], frame[judged.windows[window]]
         ),
     )
-    result = {
+    result: dict[str, Any] = {
         "status": judged.status,
         "reasons": judged.reasons,
         "baseline": None,

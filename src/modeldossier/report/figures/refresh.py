@@ -1,5 +1,7 @@
 """The trend over a folder's refreshes."""
 
+from typing import Any
+
 from matplotlib.figure import Figure
 
 from modeldossier.report.figures.theme import COLOURS, FAINT, INK, MARKERS, panels, top_legend
@@ -15,7 +17,7 @@ def trend(results: Results) -> Figure:
     number, gaussian = table["refresh"], results.facts["family"] == "gaussian"
     # Several classes have no one gap between actual and expected.
     figure, (drift, loss, *gap) = panels(2 if results.classes else 3, 3, 1.4, gap=0.6, legend=0.15)
-    lines = [
+    lines: list[tuple[str, dict[str, Any]]] = [
         (label, {"color": COLOURS[i], "marker": MARKERS[i], "linestyle": _DASHES[i]})
         for i, label in enumerate(_PSI.values())
     ]
