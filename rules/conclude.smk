@@ -12,7 +12,13 @@ rule tabulate_findings:
         **(FULL_EVIDENCE if CONFIG.evidence == "full" else {}),
         importance=rules.measure_importance.output.importance,
         binned=rules.split_table.output.binned,
-        settings=settings(*(key for key in type(CONFIG).model_fields if key not in ("report", "refresh", "out", "stability"))),
+        settings=settings(
+            *(
+                key
+                for key in type(CONFIG).model_fields
+                if key not in ("report", "refresh", "out", "stability")
+            )
+        ),
     output:
         tables=directory(f"{WORK}/tables"),
         model=f"{WORK}/model.json",

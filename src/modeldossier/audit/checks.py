@@ -102,7 +102,7 @@ def _optimality(study: Study, fits: GlmFits, variant: str, matrix: np.ndarray) -
     mean = family.mean(_eta(study, glm, matrix) + train.offset[:, None])
     residual = weights * family.score(train.y, mean)
     pull = (matrix - coding.mean).T @ residual
-    scale = {"raw": 1.0, "internal": coding.sd, "prescaled": divisors(coding, fits.options)}[
+    scale = {"raw": np.ones(1), "internal": coding.sd, "prescaled": divisors(coding, fits.options)}[
         variant
     ]
     penalty = penalty_for(coding, fits.options)

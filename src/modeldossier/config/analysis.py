@@ -10,7 +10,7 @@ Sign = Literal["positive", "negative"]
 
 
 class SplitOptions(Section):
-    test_fraction: float = Field(0.25, gt=0, lt=1)
+    test_fraction: float = Field(default=0.25, gt=0, lt=1)
     """The share of rows to hold out."""
     column: str | None = None
     """A column that says `train` or `test` for each row."""
@@ -31,11 +31,11 @@ class SplitOptions(Section):
 
 
 class GlmOptions(Section):
-    alpha: float = Field(1.0, ge=0, le=1)
+    alpha: float = Field(default=1.0, ge=0, le=1)
     """1 is the lasso, 0 is ridge, and between them is the elastic net."""
     penalty: Literal["min", "1se"] | NonNegativeFloat = "min"
     """The cross-validated lambda to use, or a number."""
-    folds: int = Field(10, ge=3, le=100)
+    folds: int = Field(default=10, ge=3, le=100)
     """The number of cross-validation folds."""
     fold_column: str | None = None
     """A column that fixes each training row's fold."""
@@ -50,32 +50,32 @@ class GlmOptions(Section):
 
 
 class ForestOptions(Section):
-    trees: int = Field(500, ge=10)
+    trees: int = Field(default=500, ge=10)
     """The number of trees."""
     min_leaf: PositiveInt | None = None
     """The fewest rows in a leaf. Absent: chosen on the training rows."""
     candidates: PositiveInt | None = None
     """Predictors tried at each split. Absent: a third of them."""
-    max_rows: int = Field(50_000, ge=100)
+    max_rows: int = Field(default=50_000, ge=100)
     """The most rows drawn for one tree."""
 
 
 class PermutationOptions(Section):
-    repeats: int = Field(10, ge=1, le=1000)
+    repeats: int = Field(default=10, ge=1, le=1000)
     """Shuffles of each predictor."""
-    max_rows: int = Field(25_000, ge=100)
+    max_rows: int = Field(default=25_000, ge=100)
     """The most held-out rows to shuffle."""
 
 
 class CorrelationOptions(Section):
-    threshold: float = Field(0.7, gt=0, le=1)
+    threshold: float = Field(default=0.7, gt=0, le=1)
     """The association from which two predictors join one group."""
 
 
 class StabilityOptions(Section):
-    pairs: int = Field(25, ge=10)
+    pairs: int = Field(default=25, ge=10)
     """Pairs of complementary half-samples to refit on."""
-    max_rows: int = Field(50_000, ge=100)
+    max_rows: int = Field(default=50_000, ge=100)
     """The most training rows used for resampling and for the verdicts' tests."""
     jobs: PositiveInt = 1
     """Jobs to share the resamples among, on a cluster. It changes no result."""

@@ -12,7 +12,7 @@ class RefreshOptions(Section):
     """PSI from which a predictor is `watch`: a review, if the baseline relies on it."""
     psi_shifted: PositiveFloat = 0.25
     """PSI from which a predictor is `shifted`: always a review."""
-    new_level: float = Field(0.05, gt=0, le=1)
+    new_level: float = Field(default=0.05, gt=0, le=1)
     """The share of rows from which a new or formerly rare level makes its predictor `shifted`."""
     loss_rise: PositiveFloat = 0.1
     """The relative rise in the frozen model's deviance that asks for a review."""
@@ -22,9 +22,9 @@ class RefreshOptions(Section):
     """The gap of actual from expected that does: relative, or in SDs of a Gaussian outcome."""
     reversal: PositiveFloat = 0.1
     """The size of a reversed effect that does, as a share of the SD of the linear predictor."""
-    corrected: float = Field(0.1, gt=0, le=1)
+    corrected: float = Field(default=0.1, gt=0, le=1)
     """The share of the baseline's rows whose outcome may change without a review."""
-    significance: float = Field(0.03, gt=0, lt=1)
+    significance: float = Field(default=0.03, gt=0, lt=1)
     """The chance of a false review that all of a refresh's tests share."""
     signed_as: tuple[str, ...] = ()
     """The roles that must all have signed a dossier to make it the baseline. Empty: any one."""

@@ -11,13 +11,13 @@ Format = Literal["html", "pdf", "docx"]
 
 
 class ReportOptions(Section):
-    formats: tuple[Format, ...] = Field(("html", "pdf", "docx"), min_length=1)
+    formats: tuple[Format, ...] = Field(default=("html", "pdf", "docx"), min_length=1)
     """The formats to render."""
-    title: str = Field("", max_length=120)
+    title: str = Field(default="", max_length=120)
     """The report's title. Absent: one that names the outcome."""
-    owner: str = Field("", max_length=120)
+    owner: str = Field(default="", max_length=120)
     """Who answers for the model."""
-    version: str = Field("", max_length=40)
+    version: str = Field(default="", max_length=40)
     """The model's version, in your own scheme."""
     purpose: str = ""
     """What the model is for. Plain text; a blank line starts a paragraph."""
@@ -26,7 +26,7 @@ class ReportOptions(Section):
     responses: dict[str, str] = Field(default_factory=dict)
     """The authors' responses, by the code of a disclosure or the name of a predictor."""
     sign_off: tuple[str, ...] = Field(
-        ("Owner", "Validator", "Approver"), min_length=1, max_length=4
+        default=("Owner", "Validator", "Approver"), min_length=1, max_length=4
     )
     """The roles in the sign-off block."""
     paper: Literal["a4", "letter"] = "a4"

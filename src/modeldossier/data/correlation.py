@@ -49,7 +49,7 @@ def find_correlation(sample: Sample, coding: Coding, threshold: float) -> Correl
     closeness = association = _association(main, size, rows)
     strong = association >= min(threshold, 1 - EXACT)
     dependent = exact = association > 1 - EXACT
-    redundant = (exact & (size[:, None] <= size)).any(axis=1)
+    redundant = np.asarray((exact & (size[:, None] <= size)).any(axis=1))
     if joint:
         eigenvalues, vectors = np.linalg.eigh(main)
         dependent, redundant = _dependence(vectors[:, eigenvalues < EXACT], size)

@@ -104,7 +104,9 @@ def conclude(
             "disagreements": disagreements_table(evidence),
             "stability": stability_table(study, halves),
             "substitutes": substitutes_table(study, halves),
-            "curves": curves_table(study, fits.record, forest, leading[:CURVES], seed=config.seed),
+            "curves": curves_table(
+                study, fits.record, forest, leading[:CURVES].tolist(), seed=config.seed
+            ),
         }
         if credit.too_little:
             text = f"There is too little data for a confident verdict: {credit.too_little}."

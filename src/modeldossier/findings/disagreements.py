@@ -200,7 +200,7 @@ def disagreements_table(evidence: Evidence) -> pd.DataFrame:
             continue
         first, second = evidence.rankings[a], evidence.rankings[b]
         best = np.minimum(first.ranks, second.ranks)
-        for j in sorted(np.flatnonzero(_far_apart(first, second)), key=lambda j: best[j]):
+        for j in sorted(np.flatnonzero(_far_apart(first, second)).tolist(), key=lambda j: best[j]):
             found = ((cause, CAUSES[cause](evidence, j, a, b)) for cause in causes)
             fallback = ("unexplained", "None of the causes that were examined accounts for this.")
             cause, why = next((pair for pair in found if pair[1]), fallback)

@@ -58,7 +58,7 @@ def leaders_sentence(
         return f"{names[0]} is the only predictor, so there is nothing to rank."
     firsts: dict[str, list[str]] = {}
     for key in keys:
-        first = [names[j] for j in np.flatnonzero(rankings[key].ranks == 1)]
+        first = [names[j] for j in np.flatnonzero(rankings[key].ranks == 1).tolist()]
         firsts.setdefault(listed(first, 3), []).append(_TITLES[key])
     places = "; ".join(f"{name} by {listed(titles)}" for name, titles in firsts.items())
     if not ranges:

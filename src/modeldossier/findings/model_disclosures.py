@@ -229,7 +229,7 @@ def reversal_disclosures(
     assert ranking.estimate is not None
     # Three standard errors, because there is one such comparison for each predictor.
     harmful = supported & (ranking.values < -3 * ranking.estimate.se)
-    if names := tuple(ranking.names[j] for j in np.flatnonzero(harmful)):
+    if names := tuple(ranking.names[j] for j in np.flatnonzero(harmful).tolist()):
         text = (
             f"The training rows support {listed(names)}, but on the test rows the GLM predicts "
             "better with those values shuffled. The relation may have changed."

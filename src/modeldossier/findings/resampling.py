@@ -82,7 +82,7 @@ def _swap_duplicates(
 def _signs(glm: Glm, record: Glm) -> np.ndarray:
     """The sign of each of the record's terms, re-expressed against the record's references."""
     signs = np.zeros(record.per_sd.shape, dtype=np.int8)
-    for j in np.flatnonzero(glm.selected):
+    for j in np.flatnonzero(glm.selected).tolist():
         recipe, own = record.coding.recipes[j], glm.coding.recipes[j]
         if recipe.reference is None:
             slopes = dict(zip(own.terms, glm.per_sd[glm.coding.spans[j]], strict=True))

@@ -29,7 +29,8 @@ def sensitivity_table(study: Study, fits: GlmFits, *, threads: int = 1) -> pd.Da
 
 
 def _scenarios(study: Study, fits: GlmFits, threads: int) -> Iterator[tuple[str, str, Glm]]:
-    record, options, tried = fits.record, fits.options, [{}]
+    record, options = fits.record, fits.options
+    tried: list[dict[int, int]] = [{}]
     # Terms are held from the commonest level to the rarest.
     for scenario, which, place in (("next", "next commonest", 0), ("rarest", "rarest", -1)):
         references = {

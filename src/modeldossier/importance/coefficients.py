@@ -54,7 +54,7 @@ def _across_classes(coefficients: np.ndarray) -> np.ndarray:
 def standardized_sizes(glm: Glm, sample: Sample) -> np.ndarray:
     """`sample` is the rows on which the model's coding was learned."""
     sizes, weights = np.zeros(len(glm.coding.recipes)), sample.weights / sample.weights.sum()
-    for j in np.flatnonzero(glm.selected):
+    for j in np.flatnonzero(glm.selected).tolist():
         part = glm.per_sd[glm.coding.spans[j]]
         if len(part) == 1:
             sizes[j] = np.sqrt((_across_classes(part) ** 2).mean())

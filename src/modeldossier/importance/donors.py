@@ -79,7 +79,8 @@ class Conditioner:
         # What the best of this many columns gains by chance: a chi-squared tail bound.
         tail = np.log(len(gram))
         chance = (len(targets) + 2 * np.sqrt((len(targets) - 1) * tail) + 2 * tail) / self._rows
-        unexplained, chosen, steps = float(len(targets)), [], np.empty((0, len(gram)))
+        chosen: list[int] = []
+        unexplained, steps = float(len(targets)), np.empty((0, len(gram)))
         while len(chosen) < min(_MOST_STEPS, self._rows // 10) and unexplained > 1e-8:
             gains = (cross**2).sum(axis=0) / np.where(left > 1e-8, left, np.inf)
             # Rounded, so that the choice among equal columns does not hang on their last bits.
@@ -90,7 +91,7 @@ class Conditioner:
             cross, left = cross - np.outer(step[targets], step), left - step**2
             unexplained, steps = unexplained - gains[best], np.vstack([steps, step])
             chosen.append(best)
-        slopes = np.linalg.solve(gram[np.ix_(chosen, chosen)], gram[np.ix_(chosen, targets)])
+        slopes = np.linalg.solve(gram[chosen][:, chosen], gram[chosen][:, targets])
         return chosen, slopes, unexplained / len(targets)
 
     def donors(
@@ -107,7 +108,8 @@ class Conditioner:
             size = np.bincount(cell)[cell, None]
             start = np.searchsorted(cell, cell)[:, None]
             shift = 1 + np.arange(repeats) % np.maximum(size - 1, 1)
-            index[order, number] = order[start + (np.arange(rows)[:, None] - start + shift) % size]
+            place = (np.arange(rows)[:, None] - start + shift) % size
+            index[order, number] = order.take(start + place.astype(int, copy=False))
             weights = sample.weights[order]
             share[order, number] = weights * size[:, 0] / np.bincount(cell, weights)[cell]
         return Donors(index, share, unexplained)

@@ -104,7 +104,8 @@ class _Refits:
         start = starting_point(fits.record, self.coding, objective)
         self.full = self.newton.solve(self.bounds, start, LOOSE)
         # With many terms for the rows, only the active ones can be adjusted for.
-        self.known = self.full.any(axis=1) | (self.full.size <= min(len(rows) // 3, MOST_ACTIVE))
+        few = self.full.size <= min(len(rows) // 3, MOST_ACTIVE)
+        self.known = np.asarray(self.full.any(axis=1) | few)
         self.known[0] = True
         information = objective.hessian(
             objective.fitted(self.full), np.flatnonzero(self.known), fisher=True

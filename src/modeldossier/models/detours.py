@@ -8,10 +8,10 @@ See `models.trees` for the layout of `nodes`.
 
 import numpy as np
 from numba import njit
-from numba import uint64 as u
 
+u = np.uint64
 NO_SET = np.uint32(2**32 - 1)
-_ONE = np.uint64(1)
+_ONE = u(1)
 _LANES = 10
 """Repeats are taken this many at a time, as the bits of a mask."""
 _LOWEST_BIT = np.array([max((m & -m).bit_length() - 1, 0) for m in range(2**_LANES)], np.uint8)
@@ -88,12 +88,12 @@ def add_replacements(
 @njit(cache=True, nogil=True)
 def _branch_out(
     forks: np.ndarray,
-    count: int,
+    count: np.uint64,
     donors: np.ndarray,
-    start: int,
+    start: np.uint64,
     detours: np.ndarray,
     moving: np.ndarray,
-) -> int:
+) -> np.uint64:
     """Make one detour for each bit of each fork's mask, and return their number."""
     made, own_donors = u(0), u(donors.shape[1] > 1)
     for index in range(count):
@@ -121,7 +121,7 @@ def _walk(
     codes: np.ndarray,
     set_of: np.ndarray,
     detours: np.ndarray,
-    made: int,
+    made: np.uint64,
     moving: np.ndarray,
 ) -> None:
     """Take every detour to its leaf, one level at a time."""

@@ -150,9 +150,8 @@ def safe_cells(cell: np.ndarray, y: np.ndarray, family: Family, cells: int) -> n
     That takes 5 rows and, for amounts, none or at least 3 that are not zero. More cells are
     withheld until those withheld are safe together, or subtraction would recover them.
     """
-    rows, amounts = np.bincount(cell, minlength=cells), np.bincount(cell, y != 0, cells)
-    if family.has_classes or family.power == 1:
-        amounts = np.zeros(cells)
+    is_amount = (y != 0) & (not family.has_classes and family.power != 1)
+    rows, amounts = (np.bincount(part, minlength=cells) for part in (cell, cell[is_amount]))
 
     def safe(rows: np.ndarray, amounts: np.ndarray) -> np.ndarray:
         return ((rows == 0) | (rows >= 5)) & ((amounts == 0) | (amounts >= 3))

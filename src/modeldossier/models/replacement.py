@@ -47,7 +47,7 @@ def replaced(model: Glm | Forest, job: Replacement, reduce: Reduce, threads: int
 def _glm_block(glm: Glm, job: Replacement) -> Callable[[slice], tuple[np.ndarray, np.ndarray]]:
     eta, selected = glm.eta(job.sample), glm.selected
     parts = {
-        index: sum(glm.contribution(j, job.sample.values[:, j]) for j in members if selected[j])
+        index: np.sum([glm.contribution(j, job.sample.values[:, j]) for j in members], axis=0)
         for index, members in enumerate(job.sets)
         if selected[list(members)].any()
     }

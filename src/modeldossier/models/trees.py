@@ -24,7 +24,7 @@ def reorder_levels(
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _child(nodes: np.ndarray, node: int, code: int) -> int:
+def _child(nodes: np.ndarray, node: np.uint32, code: np.uint32) -> np.uint32:
     # Arithmetic, not a branch: which way a row goes can't be predicted.
     left = uint32(node + ONE)
     return uint32(left + uint32(code > nodes[node, 1]) * uint32(nodes[node, 2] - left))
