@@ -65,7 +65,7 @@ CASES = {
     **_options("binomial", "credit", "Status", "binomial", positive="bad", controls=["Job"],
                limits={"Price": "positive", "Home": "negative"}),
     **_options("multinomial", "jobs", "sector", "multinomial", exclude=["occupation"],
-               controls=["education"], limits={}, below=1e-4),
+               controls=["education"], limits={}, below=3e-5),
     **_options("poisson", "motor", "Claims", "poisson", exposure="Holders", controls=["Age"],
                limits={"District": "negative"}),
     **_options("gamma", "jobs", "wage", "gamma", controls=["gender"],
