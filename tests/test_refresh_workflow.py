@@ -147,6 +147,7 @@ def test_an_edited_baseline_is_not_used(again):
     assert latest(again).id == before
 
 
+@pytest.mark.slow
 def test_a_blank_column_from_postgresql_is_shifted_and_the_url_stays_secret(
     months,
     postgres,  # noqa: F811
