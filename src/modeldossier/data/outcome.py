@@ -82,7 +82,8 @@ def _usable_rows(
 def _infer(target: pd.Series, config: Config, notes: list[Disclosure]) -> str:
     numeric, distinct = target.dtype.kind == "f", target.nunique()
     if numeric and config.exposure:
-        whole = (target % 1 == 0).all() and target.max() < 100
+        # Amounts can be whole too, but seldom start at a few units.
+        whole = (target % 1 == 0).all() and target[target > 0].quantile(0.25) < 50
         name = "poisson" if whole else "tweedie"
         why = f"{'is a count' if whole else 'is an amount'} with exposure"
     elif distinct == 2:

@@ -9,7 +9,7 @@ import pandas as pd
 from modeldossier.config.schema import Config
 from modeldossier.data.columns import require_names
 from modeldossier.data.study import Study
-from modeldossier.disclosure import Disclosure
+from modeldossier.disclosure import Disclosure, Severity
 from modeldossier.findings import data_disclosures, headline, model_disclosures
 from modeldossier.findings.disagreements import (
     FOREST,
@@ -153,11 +153,12 @@ def _describe_models(
     unpenalized = fit_unpenalized(study) if config.evidence == "full" else None
     if isinstance(unpenalized, Unpenalized):
         facts["unpenalized"] = "estimated"
+        severity: Severity = "caution" if "too small" in unpenalized.method else "note"
         text = (
             f"The unpenalized fit's standard errors are {unpenalized.method}. It has all terms and "
             "no sign limits, and its intervals do not apply to the penalized coefficients."
         )
-        results.disclosures.append(Disclosure("standard_errors", "model", "note", text))
+        results.disclosures.append(Disclosure("standard_errors", "model", severity, text))
     elif unpenalized is not None:
         facts["unpenalized"] = f"not estimable: {unpenalized}"
         text = f"The unpenalized fit is not estimable, because {unpenalized}."

@@ -15,7 +15,7 @@ from modeldossier.data.split import rows_at_most
 from modeldossier.families import Family
 from modeldossier.findings.drift import is_selected
 from modeldossier.intervals import Estimate, from_influence, holm
-from modeldossier.models.scoring import Model, _contribution
+from modeldossier.models.scoring import Model, contribution
 from modeldossier.seeds import stream
 
 COLUMNS = ["window", "rows", "predictor", "size", "slope", "low", "high", "p", "review"]
@@ -54,7 +54,7 @@ def _slopes(
     weights, outputs = sample.weights / sample.weights.sum(), sample.y.shape[1]
 
     def part(predictor: dict[str, object]) -> np.ndarray:
-        values = _contribution(predictor, frame[predictor["name"]])
+        values = contribution(predictor, frame[predictor["name"]])
         if not np.ptp(values, axis=0).any():
             return np.zeros_like(values)
         values = values - weights @ values

@@ -88,7 +88,7 @@ def score_table(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
     require_names([*text, *numeric], frame.columns, "model.json", "a column of the table")
     eta = np.tile(np.array(model["intercept"]), (len(frame), 1))
     for predictor in model["predictors"]:
-        eta += _contribution(predictor, frame[predictor["name"]])
+        eta += contribution(predictor, frame[predictor["name"]])
     predictions = inverse_link(model["link"], eta)
     if model["exposure"] is not None:
         column = frame[model["exposure"]]
@@ -100,7 +100,8 @@ def score_table(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(predictions, index=frame.index, columns=names)
 
 
-def _contribution(predictor: dict[str, Any], column: pd.Series) -> np.ndarray:
+def contribution(predictor: dict[str, Any], column: pd.Series) -> np.ndarray:
+    """(rows, K): one predictor's part of the linear predictor."""
     missing = column.isna().to_numpy()[:, None]
     if predictor["kind"] == "numeric":
         values = numbers(column, "predictor")
@@ -113,7 +114,9 @@ def _contribution(predictor: dict[str, Any], column: pd.Series) -> np.ndarray:
 
 def _position(predictor: dict[str, Any], column: pd.Series) -> np.ndarray:
     """Each row's place among the listed levels, or -1."""
-    return pd.Index(list(predictor["levels"]), dtype=str).get_indexer(labels(column).astype(str))
+    codes, seen = pd.factorize(column)
+    listed = {level: place for place, level in enumerate(predictor["levels"])}
+    return np.array([*(listed.get(level, -1) for level in labels(pd.Series(seen))), -1])[codes]
 
 
 def notes(model: Model, frame: pd.DataFrame) -> list[str]:
