@@ -180,3 +180,15 @@ def test_a_job_can_read_only_the_settings_that_its_rule_declares():
     assert not hasattr(seen, "report")
     assert not hasattr(seen.glm, "alpha")
     assert config.glm.alpha == 1
+
+
+def test_two_analyses_at_once_each_get_their_own_report(tmp_path):
+    titles = ("First portfolio", "Second portfolio")
+    started = []
+    for title in titles:
+        config = write_analysis(tmp_path / title, report={"formats": ["html"], "title": title})
+        started.append(start("run", config, "--out", tmp_path / title / "out", cwd=tmp_path))
+    for title, run in zip(titles, started, strict=True):
+        finish(run)
+        page = (tmp_path / title / "out/latest/report.html").read_text(encoding="utf-8")
+        assert [name for name in titles if name in page] == [title]

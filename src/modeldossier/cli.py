@@ -185,7 +185,7 @@ def _close(lines: list[str], dossier: Path, out: Path, options: argparse.Namespa
 
 def _init(options: argparse.Namespace) -> None:
     """Print a commented config for a table."""
-    from modeldossier.config.starter import starter_config
+    from modeldossier.data.starter import starter_config
 
     print(starter_config(options.table, options.target), end="")
 
