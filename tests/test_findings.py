@@ -147,6 +147,15 @@ def test_shared_missing_rows_are_disclosed_and_make_no_group():
     assert "x1, x11 and x12" in found.disclosed("not_unique")
 
 
+def test_levels_that_nearly_coincide_are_disclosed():
+    generator = rng()
+    columns = {name: designs.factor(generator, 5, 800).astype(object) for name in ("heat", "fuel")}
+    columns["heat"][:200], columns["fuel"][:195] = "electric", "electric"
+    frame = designs.with_outcome(generator, columns, 0.0, "gaussian")
+    said = Analysis(frame, evidence="core", reference={"heat": "L0", "fuel": "L0"}).disclosed
+    assert "heat: electric with fuel: electric (0.9" in said("close_terms")
+
+
 def test_a_certain_disagreement_between_models_is_not_put_down_to_chance():
     frame = designs.graded(rng(), "gaussian").assign(y=lambda d: d["y"] + 1.5 * d["x12"] ** 2)
     assert "not by chance: first place goes to x1 " in Analysis(frame).tables["findings"]["text"][1]

@@ -220,3 +220,11 @@ def test_a_refit_shows_real_changes_and_not_those_of_a_reference_or_of_rank_nois
     changes = found["refit_changes"][["predictor", "change"]].to_numpy().tolist()
     assert changes == [["x", "left"], ["x", "verdict"], ["x", "rank"]]
     assert found["refit_predictions"]["share_moved"].tolist() == [0.25]
+
+
+def test_a_predictor_that_only_the_refit_has_is_among_the_coefficients_that_move():
+    new = edition("A", {"A": 0, "B": 0.8}, 0.5, [("f", 1, 1, 2), ("x", 2, 1, 2)], "shared")
+    without_x = [entry for entry in new.model["predictors"] if entry["name"] != "x"]
+    old = Edition(new.model | {"predictors": without_x}, new.tables)
+    found = refit_tables({"baseline": old}, new, pd.DataFrame({"f": ["A"], "x": [1.0]}))
+    assert found["refit_coefficients"].iloc[0][["predictor", "change_per_sd"]].tolist() == ["x", 1]

@@ -170,7 +170,7 @@ def test_page_one_gives_a_factors_range_over_all_its_levels(made):
     effects = pd.DataFrame({"level": ["a", "b", "c"], "coefficient": [0.0, 0.25, 1.5]})
     effects = effects.assign(predictor="area", is_reference=False)
     page = page_one(made["core"] | {"effects": effects})
-    assert cells(page, "area")[1].startswith("0 to +1.50 against")
+    assert cells(page, "area")[1].startswith("Levels: 0 to +1.50 against")
 
 
 @pytest.mark.parametrize(("scale", "bars"), [("per_sd", [0.8, 0.1]), ("raw", [4.0, 9.0])])

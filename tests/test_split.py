@@ -32,6 +32,14 @@ def test_a_group_is_never_divided_by_the_split_or_the_folds():
     assert "customer" not in run.study.names
 
 
+def test_repeated_rows_of_a_subject_stay_together_unasked():
+    frame = table().assign(subject=np.arange(400) // 4)
+    found = Analysis(frame, evidence="core")
+    assert not set((found.study.train.rows - 1) // 4) & set((found.study.test.rows - 1) // 4)
+    assert "subject has 100 values in 400 rows" in found.disclosed("group_inferred")
+    assert "subject" in Analysis(frame, keep=["subject"]).study.names
+
+
 def test_a_time_split_holds_out_the_latest_rows_and_keeps_a_day_whole():
     days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(400)[::-1] // 7, "D")
     frame = table().assign(day=days)

@@ -9,6 +9,7 @@ from modeldossier.data.sample import Sample
 
 # A correlation matrix's eigenvalue below this is an exact dependence, up to rounding.
 EXACT = 1e-10
+CLOSE = 0.9
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Correlation:
     groups: tuple[Group, ...]
     dependences: tuple[tuple[int, ...], ...]
     """Sets of predictors whose terms are exactly linearly dependent."""
+    close_terms: tuple[tuple[int, int, float], ...]
+    """Indicators of different predictors that nearly coincide, and their correlation."""
     redundant: np.ndarray
     """Whether the other predictors determine each one exactly."""
     joint: bool
@@ -72,7 +75,11 @@ def find_correlation(sample: Sample, coding: Coding, threshold: float) -> Correl
     order = np.argsort(-strength.round(12), kind="stable")
     pairs = zip(*(array[order].tolist() for array in (first, second, strength)), strict=True)
     dependences = tuple(map(tuple, _merge(closeness, dependent, np.inf)))
-    return Correlation(threshold, tuple(pairs), tuple(groups), dependences, redundant, joint)
+    flags = np.flatnonzero(coding.is_indicator)
+    among, owner = np.abs(matrix[np.ix_(flags, flags)]), coding.owner[flags]
+    near = (among >= CLOSE) & (among < 1 - EXACT) & (owner[:, None] < owner)
+    close = tuple((int(flags[a]), int(flags[b]), among[a, b]) for a, b in np.argwhere(near)[:1000])
+    return Correlation(threshold, tuple(pairs), tuple(groups), dependences, close, redundant, joint)
 
 
 def _dependence(null: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,6 +13,12 @@ _CODE_WORDS = {
 _SUBJECTS = "row|obs|case|record|subject|patient|customer|cust|client|policy|pol|account|loan|user"
 _KEY_NAME = re.compile(rf"({_SUBJECTS})(no|num|number|names?)?|index|unnamed0")
 _JOINED_ID = re.compile(rf"({_SUBJECTS}|person|member|order|emp|employee|household|hh|p)id|idpol")
+_UNITS = (
+    "subject|subj|patient|participant|person|customer|cust|client|member|household|policy|account"
+)
+_UNIT_NAME = re.compile(
+    rf"({_UNITS}|loan|user|employee)(id|no|nr|num|number|key)?|id|usubjid|idpol"
+)
 
 
 def name_words(name: str) -> list[str]:
@@ -24,6 +30,11 @@ def named_id(name: str) -> bool:
     """Whether the name can only be an ID's."""
     words = name_words(name)
     return bool({words[0], words[-1]} & _ID_WORDS or _JOINED_ID.fullmatch("".join(words)))
+
+
+def named_unit(name: str) -> bool:
+    """Whether the name marks a person or a contract, which can have several rows."""
+    return bool(_UNIT_NAME.fullmatch("".join(name_words(name))))
 
 
 def named_code(name: str) -> bool:

@@ -5,11 +5,8 @@ import pandas as pd
 import pyarrow as pa
 
 from modeldossier.data.dates import look_like_dates
-from modeldossier.data.leaks import likely_leaks
-from modeldossier.data.names import name_words, named_id, named_key
+from modeldossier.data.names import name_words, named_id, named_key, named_unit
 from modeldossier.disclosure import Disclosure, counted
-
-__all__ = ["likely_leaks", "not_predictors"]
 
 # A life table has one row per age, in order.
 _MEASURES = {"age", "dose", "score", "duration", "distance"}
@@ -30,6 +27,17 @@ def not_predictors(frame: pd.DataFrame) -> dict[str, Disclosure]:
             text = f"{name} is not used as a predictor: {why}. `keep` overrides this."
             found[name] = Disclosure(code, "data", "caution", text, (name,))
     return found
+
+
+def repeated_unit(frame: pd.DataFrame) -> str | None:
+    """The column, if any, that names units of which many have several rows. The coarsest wins."""
+    found = {}
+    for name in filter(named_unit, frame.columns):
+        column, units = frame[name], frame[name].nunique()
+        whole = column.dtype.kind != "f" or (column % 1 == 0).all()
+        if whole and column.notna().all() and 20 <= units <= 0.95 * len(frame):
+            found[name] = units
+    return min(found, key=found.__getitem__, default=None)
 
 
 def _dates(distinct: int) -> tuple[str, str]:

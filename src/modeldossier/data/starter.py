@@ -16,7 +16,7 @@ from modeldossier.data.levels import are_coded, match_level
 from modeldossier.data.names import name_words, named_code
 from modeldossier.data.outcome import read_outcome
 from modeldossier.data.read import WORKBOOKS, read_table
-from modeldossier.data.screen import not_predictors
+from modeldossier.data.screen import not_predictors, repeated_unit
 from modeldossier.disclosure import counted
 from modeldossier.errors import InputError, suggestion
 from modeldossier.locations import ROOT
@@ -38,6 +38,9 @@ def starter_config(table_path: Path, target: str) -> str:
         hint = suggestion(target, frame.columns) or f" It has {list(frame.columns)[:20]}."
         raise InputError(f"{table_path.name} has no column {target!r}.{hint}")
     outcome, roles = _outcome_lines(frame, target)
+    unit = repeated_unit(frame.drop(columns=[*roles, *excluded]))
+    groups = [f"  group: {_quoted(unit)}  # its repeated rows stay together"] if unit else []
+    roles += [unit] if unit else []
     candidates = frame.drop(columns=[*roles, *excluded])
     found = not_predictors(candidates)
     excluded |= {name: _LEFT_OUT[disclosure.code] for name, disclosure in found.items()}
@@ -64,6 +67,7 @@ def starter_config(table_path: Path, target: str) -> str:
         "",
         "split:",
         "  test_fraction: 0.25",
+        *groups,
         *(f"  # time: {_quoted(name)}  # hold out the latest rows" for name in dates[:1]),
         "evidence: full  # core is quicker, and gives no verdicts",
         "seed: 1",

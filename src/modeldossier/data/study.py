@@ -16,10 +16,10 @@ from modeldossier.data.levels import match_level
 from modeldossier.data.limits import check_levels
 from modeldossier.data.outcome import Outcome, read_outcome
 from modeldossier.data.sample import Predictor, Sample
-from modeldossier.data.screen import not_predictors
+from modeldossier.data.screen import not_predictors, repeated_unit
 from modeldossier.data.split import clusters, given_folds, hold_out, random_folds, time_blocks
 from modeldossier.data.table import Table
-from modeldossier.disclosure import Disclosure, counted, listed
+from modeldossier.disclosure import Disclosure, Topic, counted, listed
 from modeldossier.errors import InputError, suggestion
 from modeldossier.families import Family
 from modeldossier.seeds import stream
@@ -73,6 +73,7 @@ class Study:
 
 
 def prepare_study(table: Table, config: Config) -> Study:
+    config, grouping = _with_group(table.frame, config)
     roles = _roles(table.frame, config)
     outcome = read_outcome(table.frame, config)
     frame = table.frame if len(outcome.rows) == len(table.frame) else table.frame.loc[outcome.rows]
@@ -134,11 +135,28 @@ def prepare_study(table: Table, config: Config) -> Study:
         disclosures=(
             *table.disclosures,
             *outcome.disclosures,
+            *grouping,
             *unsuitable.values(),
             *constants,
             *likely_leaks(training[coding.names], frame[config.target][~is_test]),
         ),
     )
+
+
+def _with_group(frame: pd.DataFrame, config: Config) -> tuple[Config, list[Disclosure]]:
+    """Keep a person's repeated rows together, even where the config does not say so."""
+    split = config.split
+    spoken_for = {*config.keep, *config.factors, config.target, config.weights, config.exposure}
+    unit = repeated_unit(frame[[name for name in frame.columns if name not in spoken_for]])
+    if split.group or unit is None or unit in (split.column, split.time, config.glm.fold_column):
+        return config, []
+    text = (
+        f"No `split.group` was given. {unit} has {frame[unit].nunique():,} values in "
+        f"{len(frame):,} rows, so it was taken to mark repeated rows of one unit, which stay "
+        "together. `keep` makes it a predictor instead."
+    )
+    grouped = config.model_copy(update={"split": split.model_copy(update={"group": unit})})
+    return grouped, [Disclosure("group_inferred", "data", "caution", text, (unit,))]
 
 
 def _roles(frame: pd.DataFrame, config: Config) -> list[str]:
@@ -250,7 +268,10 @@ def _constants(coding: Coding, train: Sample, min_rows: int) -> list[Disclosure]
             if blank := int(np.isnan(column).sum()):
                 why += f", apart from {blank:,} in which it is missing"
         text = f"{name} was dropped, because {why}."
-        notes.append(Disclosure(code, "scaling", "caution", text, (name,)))
+        # A rare flag may be a strong predictor, so the first page says that it is missing.
+        rare = code == "too_rare"
+        topic: Topic = "coding" if rare else "scaling"
+        notes.append(Disclosure(code, topic, "serious" if rare else "caution", text, (name,)))
     return notes
 
 

@@ -92,8 +92,7 @@ def conclude(
         credit = assign_credit(study, importance.own_value)
         counted = single.get((FREQUENCY.name, "glm"))
         frequency = counted.values if counted else np.full(len(study.names), np.nan)
-        selected = fits.record.selected
-        verdicts = verdicts_table(study, credit, importance.own_value, selected, frequency)
+        verdicts = verdicts_table(study, credit, importance.own_value, fits.record, frequency)
         results.disclosures += model_disclosures.reversal_disclosures(credit.supported, single)
         places = np.argsort(headline.reading_order(single))
         order = np.lexsort((places, verdicts["verdict"].map(ORDER.index)))
@@ -111,7 +110,10 @@ def conclude(
         if credit.too_little:
             text = f"There is too little data for a confident verdict: {credit.too_little}."
             results.disclosures.append(Disclosure("too_little_data", "data", "serious", text))
-            offered = False
+        # An order among predictors of which none is shown to matter is no finding.
+        found = bool((credit.supported | credit.shared).any())
+        if offered and not found:
+            offered, leaders = False, ""
         general = offered and not config.split.time
         sentences += [
             "" if credit.too_little else leaders,

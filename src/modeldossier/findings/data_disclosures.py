@@ -146,8 +146,13 @@ def amplification(study: Study, first: int, second: int, association: float) -> 
     return np.inf if association == 1 else 1 / (1 - association)
 
 
+def _apart(study: Study, first: int, second: int) -> bool:
+    group = study.correlation.group_of(first)
+    return group is None or second not in group.members
+
+
 def correlation_disclosures(study: Study) -> Iterator[Disclosure]:
-    found, names = study.correlation, study.names
+    found, names, owner = study.correlation, study.names, study.coding.owner
     for members in found.dependences:
         involved = tuple(names[j] for j in members)
         text = (
@@ -182,7 +187,7 @@ def correlation_disclosures(study: Study) -> Iterator[Disclosure]:
     apart = [
         f"{names[a]} and {names[b]} ({figure(strength, 2)})"
         for a, b, strength in found.pairs[:1000]
-        if found.group_of(a) is None or found.group_of(a) != found.group_of(b)
+        if _apart(study, a, b)
     ]
     if apart:
         text = (
@@ -190,6 +195,18 @@ def correlation_disclosures(study: Study) -> Iterator[Disclosure]:
             f"unrelated: {listed(apart, 4)}. Each can still mask the other."
         )
         yield Disclosure("links_between_groups", "correlation", "caution", text)
+    if close := [(a, b, r) for a, b, r in found.close_terms if _apart(study, *owner[[a, b]])]:
+        labels = [
+            ": ".join(filter(None, t))
+            for t in zip(*study.coding.term_columns().values(), strict=True)
+        ]
+        shown = [f"{labels[a]} with {labels[b]} ({figure(r, 2)})" for a, b, r in close]
+        text = (
+            f"Some single terms nearly coincide, although their predictors form no group: "
+            f"{listed(shown, 4)}. Their separate coefficients are poorly determined."
+        )
+        involved = tuple(dict.fromkeys(names[owner[t]] for pair in close for t in pair[:2]))
+        yield Disclosure("close_terms", "correlation", "caution", text, involved[:50])
     if not found.groups:
         text = (
             f"No two predictors reach an association of {found.threshold:g} on the training rows."
@@ -211,9 +228,9 @@ def split_disclosures(study: Study, config: Config) -> Iterator[Disclosure]:
         f"{study.split} They are {len(test):,} rows, or {share}; {len(train):,} are for training."
     )
     yield Disclosure("split", "data", "note", text)
-    if config.split.group and (both := len(np.intersect1d(train.cluster, test.cluster))):
+    if both := len(np.intersect1d(train.cluster, test.cluster)):
         text = (
-            f"{counted(both, 'value')} of {config.split.group} have rows on both sides of the "
+            f"{counted(both, 'group')} have rows on both sides of the "
             "split, so held-out performance describes known groups as well as new ones."
         )
         yield Disclosure("groups_overlap", "data", "caution", text)

@@ -103,7 +103,7 @@ def verdicts_sentence(verdicts: pd.DataFrame, too_little: str, general: bool) ->
     if not supported and not shared:
         return (
             "No predictor is shown to add predictive value, alone or with its group, which is not "
-            "proof that none does."
+            "proof that none does. So no ranking is offered as a finding."
         )
     if len(verdicts) == 1:
         return f"{supported[0]} is shown to add predictive value."

@@ -58,6 +58,12 @@ def _effect(predictor: Mapping[str, Any], level: str) -> np.ndarray:
     return np.array(predictor["levels"].get(level, fallback))
 
 
+def _unused(predictor: Mapping[str, Any]) -> dict[str, Any]:
+    """A predictor as it acts in a model that does not have it."""
+    zero = [0.0] * len(predictor["missing"])
+    return {**predictor, "levels": {}, **dict.fromkeys(("coefficient", "missing", "other"), zero)}
+
+
 def _coefficients(
     old: Edition, new: Edition
 ) -> Iterator[tuple[str, str, str, float, float, float]]:
@@ -69,10 +75,10 @@ def _coefficients(
     several = old.model["link"] == "softmax"
     if several and old.model["classes"] != new.model["classes"]:
         return
-    refitted = _by_name(new.model)
-    for name, before in _by_name(old.model).items():
-        after = refitted.get(name)
-        if after is None or after["kind"] != before["kind"]:
+    earlier, refitted = _by_name(old.model), _by_name(new.model)
+    for name, either in (earlier | refitted).items():
+        before, after = (side.get(name) or _unused(either) for side in (earlier, refitted))
+        if after["kind"] != before["kind"]:
             continue
         reference = before.get("reference")
         for level in dict.fromkeys([*before["terms"], *after["terms"], after.get("reference")]):

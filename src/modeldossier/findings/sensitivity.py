@@ -49,10 +49,11 @@ def _scenarios(study: Study, fits: GlmFits, threads: int) -> Iterator[tuple[str,
         other = options.model_copy(update={"scale_indicators": not options.scale_indicators})
         strength = retuned_strength(study, other, threads)
         glm = refit(record, study.coding, study.train, other, strength)
+        retuned = " and the penalty chosen afresh" if isinstance(options.penalty, str) else ""
         if other.scale_indicators:
-            yield "indicators_scaled", "Indicators scaled", glm
+            yield "indicators_scaled", "Indicators scaled" + retuned, glm
         else:
-            yield "indicators_unscaled", "Indicators left unscaled", glm
+            yield "indicators_unscaled", "Indicators left unscaled" + retuned, glm
     for name, glm in (("min", fits.at_min), ("1se", fits.at_1se)):
         if name != options.penalty:
             yield f"lambda_{name}", f"The penalty at lambda.{name}", glm

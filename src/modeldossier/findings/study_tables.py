@@ -8,12 +8,19 @@ import pandas as pd
 
 from modeldossier.config.analysis import PredictorNote
 from modeldossier.config.schema import Config
+from modeldossier.data.coding import Recipe
 from modeldossier.data.study import Study
 from modeldossier.disclosure import Disclosure
 from modeldossier.findings.data_disclosures import amplification
 from modeldossier.models.forest import Forest
 
 _SEVERITIES = ("serious", "caution", "note")
+
+
+def _levels(recipe: Recipe, column: np.ndarray) -> int | None:
+    if recipe.reference:
+        return len(recipe.terms) + 1
+    return 2 if ((column == 0) | (column == 1) | np.isnan(column)).all() else None
 
 
 def study_tables(study: Study, config: Config) -> dict[str, pd.DataFrame]:
@@ -23,7 +30,7 @@ def study_tables(study: Study, config: Config) -> dict[str, pd.DataFrame]:
         {
             "predictor": names[j],
             "kind": "factor" if recipe.reference else "numeric",
-            "levels": len(recipe.terms) + 1 if recipe.reference else None,
+            "levels": _levels(recipe, study.train.values[:, j]),
             "reference": recipe.reference.label if recipe.reference else "",
             "missing": int(np.isnan(study.train.values[:, j]).sum()),
             "group": group_of.get(j, ""),

@@ -10,6 +10,7 @@ from modeldossier.data.study import Study
 from modeldossier.disclosure import counted, percent
 from modeldossier.importance.measuring import OwnValue
 from modeldossier.intervals import holm
+from modeldossier.models.glm import Glm
 
 LEVEL = 0.05
 """The chance of any false `supported` or `shared`, over all predictors, groups and both models."""
@@ -95,9 +96,9 @@ def _reliance(selected: bool, frequency: float, gain: bool) -> tuple[bool, str]:
 
 
 def verdicts_table(
-    study: Study, credit: Credit, own_value: OwnValue, selected: np.ndarray, frequency: np.ndarray
+    study: Study, credit: Credit, own_value: OwnValue, record: Glm, frequency: np.ndarray
 ) -> pd.DataFrame:
-    rows, supported, shared = [], credit.supported, credit.shared
+    rows, supported, shared, selected = [], credit.supported, credit.shared, record.selected
     for j, name in enumerate(study.names):
         group = study.correlation.group_of(j)
         by_model = {"the GLM": credit.glm[j], "the forest": credit.forest[j]}
@@ -105,28 +106,27 @@ def verdicts_table(
         if supported[j]:
             verdict = "supported"
             where = " and ".join(f"{m} ({_p(p)})" for m, p in by_model.items() if p <= LEVEL)
-            reason = (
-                f"Given all other predictors, it still carries signal on unseen rows, in {where}."
-            )
+            reason = f"Given all other predictors, it still carries signal in {where}."
         elif shared[j]:
             verdict, alone = "shared", f"no signal of its own is shown ({best})"
             if study.correlation.redundant[j]:
                 alone = "other predictors determine it exactly"
-            reason = (
-                f"Its group carries signal on unseen rows ({_p(credit.group[j])}), but {alone}."
-            )
+            reason = f"Its group carries signal ({_p(credit.group[j])}), but {alone}."
         else:
             unadjusted = np.fmin(own_value.glm[j], own_value.forest[j])
             relied, used = _reliance(selected[j], frequency[j], unadjusted <= LEVEL)
+            slopes = record.per_sd[record.coding.spans[j]]
+            if selected[j] and record.coding.recipes[j].reference is None and len(slopes) > 1:
+                used += "" if slopes[0].any() else ", the model only for where it is missing"
             verdict = "unstable" if relied else "not_detected"
             if credit.too_little:
                 then = "There is too little data for a confident verdict"
             elif unadjusted <= LEVEL:
                 then = f"Its own signal does not hold once all tests are allowed for ({best})"
             elif relied:
-                then = f"No signal of its own is established on unseen rows ({best})"
+                then = f"No signal of its own is established ({best})"
             else:
-                then = f"No signal was found on unseen rows ({best}), which is not proof of none"
+                then = f"No signal was found ({best}), which is not proof of none"
             reason = f"{used}. {then}."
         rows.append((name, verdict, group.name if group else "", reason))
     table = pd.DataFrame(rows, columns=["predictor", "verdict", "group", "reason"])

@@ -16,10 +16,15 @@ LEAST_UNEXPLAINED = 0.02
 
 
 def dispersion(family: Family, sample: Sample, predicted: np.ndarray) -> float:
+    """How much more a weighted sum of scores varies than the family alone implies.
+
+    A ratio of sums, where Pearson's mean of ratios is ruled by claims on tiny exposures.
+    """
+    weights = sample.weights / sample.weights.mean()
     if family.has_classes:
-        return 1.0
-    pearson = (sample.y - predicted) ** 2 / family.variance(predicted)
-    return float(np.average(pearson[:, 0], weights=sample.weights))
+        return float(np.mean(weights**2))
+    squares = weights**2 @ family.score(sample.y, predicted)[:, 0] ** 2
+    return float(squares / (weights @ family.curvature(predicted, predicted)[:, 0]))
 
 
 def row_variance(gain: Estimate, null_variance: np.ndarray, sample: Sample) -> np.ndarray:

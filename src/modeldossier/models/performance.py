@@ -103,7 +103,7 @@ def metric_rows(found: Mapping[str, Estimate]) -> list[tuple[str, float, float, 
     for metric, estimate in found.items():
         bounds = _RANGES.get(metric, (0, np.inf))
         figures = np.clip([estimate.value, estimate.low, estimate.high], *bounds)
-        if metric == "actual_over_expected":
+        if metric not in _RANGES:
             # On the log scale, because a total of skewed amounts is more often low than high.
             figures[1:] = estimate.value * np.exp(np.array([-1, 1]) * _log_margin(estimate))
         if estimate.se == 0:

@@ -26,7 +26,7 @@ def number(value: float, digits: int = 3) -> str:
         return "∞" if value > 0 else "−∞"
     if value == 0:
         return "0"
-    if 1e-4 <= abs(value) < 1e10:
+    if 1e-4 <= abs(value) < 1e12:
         return fixed(value, _decimals(value, digits))
     mantissa, _, exponent = f"{value:.{digits - 1}e}".partition("e")
     return f"{mantissa}e{int(exponent)}".replace("-", "−")
@@ -67,7 +67,7 @@ def estimate(value: float, low: float, high: float, decimals: int | None = None)
         return number(value) if decimals is None else fixed(value, decimals)
     if decimals is None:
         size = max(abs(value), abs(low), abs(high))
-        if not 1e-4 <= size < 1e10:
+        if not 1e-4 <= size < 1e12:
             return _bracketed(number(value), number(low), number(high))
         decimals = _decimals(size, 3)
         if high > low:  # a narrow interval must not be rounded to a point
