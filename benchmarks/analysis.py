@@ -12,6 +12,8 @@ from modeldossier.findings.conclusions import Results, conclude
 from modeldossier.findings.resampling import resample
 from modeldossier.findings.sensitivity import sensitivity_table
 from modeldossier.importance.measuring import measure_importance
+from modeldossier.importance.rule_fitting import fit_rules
+from modeldossier.importance.rule_results import rule_results
 from modeldossier.models.glm import fit_variants
 from modeldossier.models.growing import grow_forest
 from modeldossier.models.scoring import describe_model
@@ -24,8 +26,8 @@ def public_table(package, name):
 
 
 class Analysis:
-    def __init__(self, frame, threads=1, **settings):
-        self.frame, self.threads = frame, threads
+    def __init__(self, frame, threads=1, with_rules=False, **settings):
+        self.frame, self.threads, self.rules = frame, threads, with_rules
         self.config = Config(data="table.csv", **(QUICK | settings))
 
     @cached_property
@@ -66,6 +68,11 @@ class Analysis:
         if self.config.evidence == "full":
             halves = self.halves
             extra = [Results(tables={"sensitivity": sensitivity_table(self.study, self.fits)})]
+            if self.rules:
+                fitted = fit_rules(
+                    self.study, self.forest, self.config.rules, seed=self.config.seed
+                )
+                extra.append(Results(*rule_results(fitted, self.study, self.config.rules)))
         tables = conclude(*self.models, self.importance, self.config, halves=halves, extra=extra)
         checks = run_checks(self.study, self.fits, self.importance, self.model, tables)
         return tables | {"checks": checks}

@@ -6,6 +6,7 @@ ranger and rmarkdown. Peak memory is that of the largest process.
 
 import argparse
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -28,6 +29,14 @@ TABLES = {
     "lending_club": ("modeldata", "Class", "binomial"),
     "ames": ("modeldata", "Sale_Price", "gaussian"),
     "diamonds": ("ggplot2", "price", "gaussian"),
+}
+UNTUNED = {
+    "gaussian": ("modeldata", "concrete", "compressive_strength"),
+    "binomial": ("modeldata", "mlc_churn", "churn"),
+    "multinomial": ("carData", "BEPS", "vote"),
+    "poisson": ("AER", "RecreationDemand", "trips"),
+    "gamma": ("AER", "CPS1988", "wage"),
+    "tweedie": ("Ecdat", "MedExp", "med"),
 }
 
 
@@ -95,12 +104,28 @@ def small_commands(folder):
         show(name, f"{np.median([timed(command, folder)[0] for _ in range(3)]):.2f} s")
 
 
-def simulated(folder, family, rows, predictors):
+def families(folder):
+    """Each rule's seconds, from the progress lines, on tables that nothing was tuned to."""
+    for number, (family, (package, name, target)) in enumerate(UNTUNED.items()):
+        frame = public_table(package, name)
+        frame.to_csv(folder / "table.csv", index=False)
+        total = dossier(folder, data="table.csv", target=target, family=family)[0]
+        starts = re.findall(r"([\d.]+) s  (.+)", (folder / "output.log").read_text())
+        lengths = np.diff([*(float(start) for start, _ in starts), total])
+        spent = dict(zip((stage for _, stage in starts), lengths, strict=True))
+        if not number:
+            stages = list(spent)
+            show("Table", *stages, "All")
+        table = f"{name}, {len(frame):,} × {frame.shape[1] - 1}, {family}"
+        show(table, *(f"{spent[stage]:.1f}" for stage in stages), f"{total:.1f}")
+
+
+def simulated(folder, family, rows, predictors, **config):
     rng = np.random.default_rng(1)
     columns = designs.normal(rng, predictors, rows)
     signal = sum(columns[f"x{j}"] / (1 + j) for j in range(1, 11))
     designs.with_outcome(rng, columns, signal, family).to_parquet(folder / "table.parquet")
-    seconds, memory = dossier(folder, data="table.parquet", target="y")
+    seconds, memory = dossier(folder, data="table.parquet", target="y", **config)
     show(f"{rows:,} × {predictors:,}, {family}", f"{seconds:.0f} s", f"{memory:.1f} GB")
 
 
@@ -111,11 +136,12 @@ def wide(folder):
 def long(folder):
     for family in ("gaussian", "binomial"):
         for rows in (100_000, 1_000_000):
-            simulated(folder, family, rows, 50)
+            # Fewer trees make the ratio harder to meet: a tree's cost stops growing with rows.
+            simulated(folder, family, rows, 50, forest={"trees": 100})
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peers, small_commands, wide, long)}
+    parts = {part.__name__: part for part in (peers, small_commands, families, wide, long)}
     parser = argparse.ArgumentParser()
     parser.add_argument("only", nargs="*", help=", ".join(parts))
     chosen = parser.parse_args().only or parts

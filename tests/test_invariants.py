@@ -40,7 +40,7 @@ def table(family="gaussian", rows=320, seed=0):
 def run(frame, family="gaussian", **more):
     exposure = {"exposure": "e"} if family in ("poisson", "tweedie") else {"exclude": ["e"]}
     options = {"family": family, "weights": "w", "split": {"column": "side"}, "glm": {"folds": 4}}
-    return Analysis(frame, **options | exposure | more)
+    return Analysis(frame, with_rules=True, **options | exposure | more)
 
 
 def assert_same(first, second, names):

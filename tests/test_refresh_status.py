@@ -223,7 +223,7 @@ def test_a_refit_shows_real_changes_and_not_those_of_a_reference_or_of_rank_nois
 
 
 def test_a_predictor_that_only_the_refit_has_is_among_the_coefficients_that_move():
-    new = edition("A", {"A": 0, "B": 0.8}, 0.5, [("f", 1, 1, 2), ("x", 2, 1, 2)], "shared")
+    new = edition("A", {"A": 0, "B": 0.8, "C": 0}, 0.5, [("f", 1, 1, 2), ("x", 2, 1, 2)], "shared")
     without_x = [entry for entry in new.model["predictors"] if entry["name"] != "x"]
     old = Edition(new.model | {"predictors": without_x}, new.tables)
     found = refit_tables({"baseline": old}, new, pd.DataFrame({"f": ["A"], "x": [1.0]}))

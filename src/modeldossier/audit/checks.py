@@ -71,9 +71,7 @@ def _back_transformation(study: Study, fits: GlmFits) -> Check:
 
 def _eta_unit(study: Study) -> float:
     """The scale of the linear predictor: the outcome's SD under the identity link, else 1."""
-    if study.family.link != "identity":
-        return 1.0
-    return float(np.sqrt(np.cov(study.train.y[:, 0], aweights=study.train.weights, ddof=0)))
+    return study.train.outcome_sd if study.family.link == "identity" else 1.0
 
 
 def _eta(study: Study, glm: Glm, matrix: np.ndarray) -> np.ndarray:

@@ -64,6 +64,11 @@ class Sample:
         return self.weights * np.exp(self.offset)
 
     @property
+    def outcome_sd(self) -> float:
+        """Weighted, with divisor n."""
+        return float(np.sqrt(np.cov(self.y[:, 0], aweights=self.weights, ddof=0)))
+
+    @property
     def mean_rate(self) -> np.ndarray:
         """(K,): the null model."""
         return np.average(self.rate, axis=0, weights=self.rate_weights)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modeldossier.disclosure import figure, percent
+from modeldossier.disclosure import percent
 from modeldossier.errors import InputError
 from modeldossier.findings.drift import is_selected
 from modeldossier.findings.drift_bins import rates
-from modeldossier.findings.sensitivity import PROBABILITY_MOVE, RELATIVE_MOVE, SD_MOVE
+from modeldossier.findings.sensitivity import prediction_moves
 from modeldossier.models.scoring import Model
 
 _COEFFICIENTS = ["against", "class", "predictor", "level", "before", "after", "change_per_sd"]
@@ -138,14 +138,7 @@ def _predictions(old: Model, new: Model, frame: pd.DataFrame) -> Iterator[tuple[
     except InputError:  # The previous dossier may need a column that has since gone.
         return
     was, now = (side.to_numpy() for side in before.align(after, fill_value=0))
-    if old["link"] == "identity":
-        move, threshold = np.abs(now - was)[:, 0], SD_MOVE * float(frame[old["target"]].std())
-        unit = f"{figure(threshold)} (a tenth of the outcome's SD)"
-    elif old["link"] == "log":
-        move, threshold, unit = np.abs(now / was - 1)[:, 0], RELATIVE_MOVE, percent(RELATIVE_MOVE)
-    else:
-        move, threshold = np.abs(now - was).max(axis=1), PROBABILITY_MOVE
-        unit = f"{100 * threshold:.0f} points of probability"
-    share = float(np.mean(move > threshold))
-    text = f"{percent(share)} of the table's predictions move by more than {unit}."
-    yield len(frame), threshold, share, *np.quantile(move, [0.5, 0.95]).tolist(), text
+    sd = float(frame[old["target"]].std()) if old["link"] == "identity" else np.nan
+    moves = prediction_moves(old["link"], was, now, sd)
+    text = f"{percent(moves.share)} of the table's predictions move by more than {moves.limit}."
+    yield len(frame), moves.threshold, moves.share, *np.quantile(moves.sizes, [0.5, 0.95]), text

@@ -1,6 +1,7 @@
 """Refit the model of record under other defensible choices, and report what moves."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -59,20 +60,35 @@ def _scenarios(study: Study, fits: GlmFits, threads: int) -> Iterator[tuple[str,
             yield f"lambda_{name}", f"The penalty at lambda.{name}", glm
 
 
+@dataclass(frozen=True)
+class Moves:
+    """How far each row's prediction moves, and from what size a move counts."""
+
+    sizes: np.ndarray
+    threshold: float
+    limit: str
+    largest: str
+
+    @property
+    def share(self) -> float:
+        return float(np.mean(self.sizes > self.threshold))
+
+
+def prediction_moves(link: str, before: np.ndarray, after: np.ndarray, outcome_sd: float) -> Moves:
+    """`outcome_sd` is used under the identity link only."""
+    sizes = np.abs(after / before - 1 if link == "log" else after - before).max(axis=1)
+    if link == "log":
+        return Moves(sizes, RELATIVE_MOVE, percent(RELATIVE_MOVE), percent(sizes.max()))
+    if link == "identity":
+        limit = f"{figure(SD_MOVE * outcome_sd)} (a tenth of the outcome's SD)"
+        return Moves(sizes, SD_MOVE * outcome_sd, limit, figure(sizes.max()))
+    limit = f"{100 * PROBABILITY_MOVE:.0f} points of probability"
+    return Moves(sizes, PROBABILITY_MOVE, limit, f"{figure(100 * sizes.max(), 2)} points")
+
+
 def _compare(study: Study, record: Glm, glm: Glm, detail: str) -> tuple[object, ...]:
-    test, family = study.test, study.family
-    before, after = record.predict(test), glm.predict(test)
-    if family.has_classes:
-        move, threshold = np.abs(after - before).max(axis=1), PROBABILITY_MOVE
-        unit, largest = "5 points of probability", f"{figure(100 * move.max(), 2)} points"
-    elif family.link == "log":
-        move, threshold = np.abs(after / before - 1)[:, 0], RELATIVE_MOVE
-        unit, largest = percent(threshold), percent(move.max())
-    else:
-        sd = np.sqrt(np.cov(study.train.y[:, 0], aweights=study.train.weights, ddof=0))
-        move, threshold = np.abs(after - before)[:, 0], float(SD_MOVE * sd)
-        unit, largest = f"{figure(threshold)} (a tenth of the outcome's SD)", figure(move.max())
-    share = float(np.mean(move > threshold))
+    test, family, after = study.test, study.family, glm.predict(study.test)
+    moves = prediction_moves(family.link, record.predict(test), after, study.train.outcome_sd)
     shift = np.abs(np.subtract(*(ranks(standardized_sizes(m, study.train)) for m in (glm, record))))
     entered, left = glm.selected & ~record.selected, record.selected & ~glm.selected
     changes = [
@@ -81,10 +97,19 @@ def _compare(study: Study, record: Glm, glm: Glm, detail: str) -> tuple[object, 
         if mask.any()
     ]
     text = (
-        f"{detail}: {percent(share)} of test predictions move by more than {unit}, and the largest "
-        f"move is {largest}. The refit {', and '.join(changes) or 'selects the same predictors'}. "
-        f"Ranks by standardized coefficient that change: {(shift > 0).sum() or 'none'}."
+        f"{detail}: {percent(moves.share)} of test predictions move by more than {moves.limit}, "
+        f"and the largest move is {moves.largest}. The refit "
+        f"{', and '.join(changes) or 'selects the same predictors'}. Ranks by standardized "
+        f"coefficient that change: {(shift > 0).sum() or 'none'}."
     )
     counts = (glm.selected.sum(), entered.sum(), left.sum(), (shift > 0).sum(), shift.max())
     loss = float(np.average(family.loss(test.y, after), weights=test.weights))
-    return glm.strength, *map(int, counts), threshold, share, float(move.max()), loss, text
+    return (
+        glm.strength,
+        *map(int, counts),
+        moves.threshold,
+        moves.share,
+        moves.sizes.max(),
+        loss,
+        text,
+    )
