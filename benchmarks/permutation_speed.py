@@ -44,7 +44,9 @@ def compare(name, trees):
         permutation_importance(peer, columns, test.y[:, 0], scoring=scoring, n_repeats=10)
 
     ours()  # loads the compiled kernel
-    mine, other = seconds(ours), seconds(theirs)
+    # Ours is timed on both sides of the long run, so that a drift in the machine's speed cancels.
+    before, other, after = seconds(ours), seconds(theirs), seconds(ours)
+    mine = (before + after) / 2
     print(f"{name}: ours {mine:.3f} s, scikit-learn {other:.2f} s, {other / mine:.1f}x")
 
 
