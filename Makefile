@@ -21,6 +21,7 @@ bench: setup
 	.venv/jupyter/bin/python -m pip install --quiet ipykernel nbclient matplotlib pandas pyyaml
 	QUARTO_PYTHON=$(CURDIR)/.venv/jupyter/bin/python $(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/permutation_speed.py
+	$(BIN)/python benchmarks/sampling_cost.py
 	if command -v Rscript > /dev/null; then $(BIN)/python benchmarks/cv_speed.py; fi
 
 setup: .venv/installed
