@@ -17,6 +17,7 @@ from test_invariants import run, table
 from modeldossier.audit.checks import run_checks
 from modeldossier.disclosure import figure, percent
 from modeldossier.errors import DossierError
+from modeldossier.findings.model_disclosures import explained_share
 from modeldossier.findings.stability import FREQUENCY, rank_range
 from modeldossier.importance.measure import Ranking
 from modeldossier.intervals import holm
@@ -342,6 +343,11 @@ def test_unscaled_indicators_leave_the_equivalence_check_not_run():
     assert statuses.pop("internal_equals_prescaled") == "not_run"
     assert set(statuses) == {"pass"}
     assert "left 0/1" in found.disclosed("indicator_scaling")
+
+
+def test_a_narrow_interval_is_not_rounded_to_a_point():
+    row = pd.Series({"value": 0.9912, "low": 0.9904, "high": 0.992})
+    assert explained_share(row) == "99.12% (95% interval 99.04% to 99.2%)"
 
 
 def test_figures_in_sentences_are_rounded_without_misleading():

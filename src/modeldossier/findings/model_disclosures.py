@@ -117,8 +117,14 @@ def explained_share(row: pd.Series, label: str = "95% interval ") -> str:
     """A row of deviance explained, with its interval where it has one."""
     if row["value"] < -10:
         return "far below zero"
-    interval = f"{label}{percent(row['low'])} to {percent(row['high'])}"
-    return percent(row["value"]) + ("" if np.isnan(row["low"]) else f" ({interval})")
+    shares = row[["value", "low", "high"]].tolist()
+    value, low, high = map(percent, shares)
+    if np.isnan(row["low"]):
+        return value
+    if low == high:
+        # A narrow interval must not be rounded to a point.
+        value, low, high = (f"{figure(100 * share, 4)}%" for share in shares)
+    return f"{value} ({label}{low} to {high})"
 
 
 def _miscalibration(study: Study, glm: Glm, performance: pd.DataFrame) -> Iterator[Disclosure]:
