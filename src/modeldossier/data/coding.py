@@ -100,6 +100,12 @@ class Coding:
         matrix /= self.sd if divisor is None else divisor
         return matrix
 
+    def scaled_terms(self, predictor: int, values: np.ndarray) -> np.ndarray:
+        """One predictor's columns of `scaled`."""
+        span = self.spans[predictor]
+        encoded = self.recipes[predictor].encode(values[:, predictor])
+        return (encoded - self.mean[span]) / self.sd[span]
+
     def only(self, predictors: np.ndarray) -> "Coding":
         """The coding of the predictors in a mask."""
         recipes = tuple(r for r, kept in zip(self.recipes, predictors, strict=True) if kept)

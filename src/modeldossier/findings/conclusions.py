@@ -112,11 +112,11 @@ def conclude(
             results.disclosures.append(Disclosure("too_little_data", "data", "serious", text))
         # An order among predictors of which none is shown to matter is no finding.
         found = bool((credit.supported | credit.shared).any())
-        if offered and not found:
+        if credit.too_little or (offered and not found):
             offered, leaders = False, ""
         general = offered and not config.split.time
         sentences += [
-            "" if credit.too_little else leaders,
+            leaders,
             headline.verdicts_sentence(tables["verdicts"], credit.too_little, general),
             headline.sensitivity_sentence(tables["sensitivity"]),
         ]

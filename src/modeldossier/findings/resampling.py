@@ -67,10 +67,7 @@ def _swap_duplicates(
         if rng.random() < 0.5 or special & {study.names[a], study.names[b]}:
             continue
         spans = coding.spans[a], coding.spans[b]
-        first, second = (
-            (coding.recipes[j].encode(rows.values[:, j]) - coding.mean[span]) / coding.sd[span]
-            for j, span in zip((a, b), spans, strict=True)
-        )
+        first, second = (coding.scaled_terms(j, rows.values) for j in (a, b))
         if first.shape == second.shape:
             sign = np.sign((first * second).sum(axis=0))
             if np.allclose(first, second * sign, atol=1e-4):

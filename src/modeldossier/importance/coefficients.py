@@ -98,8 +98,7 @@ def path_table(fits: GlmFits, train: Sample) -> pd.DataFrame:
     leading = np.lexsort((-at_end, -standardized_sizes(record, train)))[:PATH_PREDICTORS]
     tables = []
     for j in leading:
-        span = coding.spans[j]
-        terms = (coding.recipes[j].encode(train.values[:, j]) - coding.mean[span]) / coding.sd[span]
+        span, terms = coding.spans[j], coding.scaled_terms(j, train.values)
         slopes = _across_classes(path.coefficients[:, 1:][:, span])
         variance = ((terms.T * weights) @ terms @ slopes * slopes).sum(axis=1).mean(axis=1)
         columns = {"lambda": path.lambdas, "predictor": coding.names[j], "value": np.sqrt(variance)}
