@@ -1,7 +1,7 @@
 """Standard errors that reflect which rows were sampled, with clusters kept whole."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -23,6 +23,8 @@ class Estimate:
     value: np.ndarray
     se: np.ndarray
     df: float
+    influence: np.ndarray | None = field(default=None, repr=False, compare=False)
+    """For one number, each row's share of its error. Estimates on the same rows subtract by it."""
 
     @property
     def low(self) -> np.ndarray:
@@ -73,13 +75,14 @@ def from_influence(
     two-way variance of Cameron, Gelbach and Miller (2011), but never less than either gives alone.
     """
     ways = [groupings] if isinstance(groupings, np.ndarray) else groupings
+    kept = influence if influence.ndim == 1 else None
     if len(ways) == 1:
-        return _one_way(value, influence, ways[0], weights)
+        return replace(_one_way(value, influence, ways[0], weights), influence=kept)
     first, second, both = (_one_way(value, influence, g, weights) for g in (*ways, cells(*ways)))
     larger = np.maximum(first.se, second.se)
     a, b, shared = ((way.se / (larger + 1e-300)) ** 2 for way in (first, second, both))
     se = larger * np.sqrt(np.maximum(a + b - shared, 1))
-    return Estimate(value, se, min(first.df, second.df))
+    return Estimate(value, se, min(first.df, second.df), kept)
 
 
 def _one_way(

@@ -50,7 +50,8 @@ def metrics(
             # The rarer class supplies nearly all of the error, and so of what is known about it.
             gini = replace(gini, df=min(gini.df, max(rarest_class(sample) - 1, 1)))
         found["gini"] = gini
-        found["auc"] = Estimate((1 + gini.value) / 2, gini.se / 2, gini.df)
+        halved = None if gini.influence is None else gini.influence / 2
+        found["auc"] = Estimate((1 + gini.value) / 2, gini.se / 2, gini.df, halved)
     if "lift" in family.metrics and y.any() and predicted.any():
         if (lift := _lift(sample, rate[:, 0])) is not None:
             found["lift"] = lift
