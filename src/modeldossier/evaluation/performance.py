@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from modeldossier.config.schema import Config
 from modeldossier.evaluation.cells import shown_cells, shows_top_bin
+from modeldossier.evaluation.held_out import Forecast, compares_rows, held_out
 from modeldossier.evaluation.metrics import MetricRow, metrics
 from modeldossier.evaluation.tails import HEAVIEST, Tail, guarded_rows, is_bounded, learn_tails
 from modeldossier.intervals import Estimate
@@ -30,7 +32,9 @@ class Evaluation:
     labels: dict[str, str]
     """Of the models, by name. The model of record is first."""
     predictions: dict[str, np.ndarray]
-    """For the test rows."""
+    """For the test rows. With no hold-out, the first repeat of `Forecast.levelled`."""
+    forecasts: dict[str, Forecast]
+    """What `held_out` takes, for each model and for `NULL`."""
     shuffled: int
     """How many of the test rows permutation uses."""
     tables: dict[str, pd.DataFrame]
@@ -107,7 +111,7 @@ def shown_subgroups(study: Study, column: str) -> list[str]:
 def performance_table(
     study: Study,
     models: Sequence[Model],
-    predictions: Mapping[str, np.ndarray],
+    forecasts: Mapping[str, Forecast],
     shuffled: np.ndarray,
     tails: Mapping[str, Mapping[str, Tail]],
 ) -> tuple[pd.DataFrame, dict[str, Estimate]]:
@@ -122,19 +126,21 @@ def performance_table(
         for level in shown_subgroups(study, column):
             parts.append(("test", column, level, np.flatnonzero(labels == level)))
     floors = {model.name: model.probability_floor for model in models if study.family.has_classes}
-    predictions, rows = {**predictions, NULL: null_predictions(study, study.test)}, []
-    gains = {}
+    rows, gains = [], {}
     for side, column, level, inside in parts:
-        sample, null = study.test.outcomes(inside), predictions[NULL][inside]
+        sample = study.test.outcomes(inside)
         varies = np.ptp(sample.rate, axis=0).any()
-        if column and varies:
-            # Against the training mean, a subgroup would get credit for merely being unusual.
-            null = study.family.null(sample)
-        for model, predicted in predictions.items():
-            found = metrics(study.family, sample, predicted[inside], null, floors.get(model, 0.0))
+        # Against the training mean, a subgroup would get credit for merely being unusual.
+        null = _own_null(study, sample, inside) if column and varies else forecasts[NULL]
+        for model, own in forecasts.items():
+            measure = partial(metrics, study.family, floor=floors.get(model, 0.0))
+            found = held_out(study, measure, own, null, rows=inside, compares=compares_rows)
             rated = study.test if len(sample) == len(study.test) else sample
-            if "lift" in found and not shows_top_bin(study, rated, predicted[inside]):
+            if "lift" in found and not shows_top_bin(study, rated, own.levelled[0, inside]):
                 del found["lift"]
+            if study.is_cross_validated and not column and (own.is_refitted or model == NULL):
+                # Each fold's model matches the total of nearly the same rows, so this is near 1.
+                found.pop("actual_over_expected", None)
             if column and not varies:
                 found.pop("deviance_explained", None)
             if side == "test" and not column and "deviance_explained" in found:
@@ -144,3 +150,10 @@ def performance_table(
                 figures.append(MetricRow("rows", sample.size, np.nan, np.nan))
             rows += [(model, side, column, level, *row) for row in figures]
     return pd.DataFrame(rows, columns=COLUMNS), gains
+
+
+def _own_null(study: Study, sample: Sample, inside: np.ndarray) -> Forecast:
+    """The null model of the rows at `inside`, and of no others."""
+    values = np.full(study.test.y.shape, np.nan)
+    values[inside] = study.family.null(sample)
+    return Forecast.fixed(values)

@@ -7,10 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from modeldossier.config.schema import Config
+from modeldossier.evaluation.held_out import averaged
 from modeldossier.evaluation.performance import shuffled_rows
 from modeldossier.importance.donors import Conditioner, Donors, random_donors, singly
 from modeldossier.importance.halves import HalfSample
+from modeldossier.importance.shuffling import shuffle
 from modeldossier.importance.tree_rules.fitting import TreeRuleFits
+from modeldossier.intervals import Estimate
+from modeldossier.models.by_fold import by_repeat
+from modeldossier.models.model import Model
 from modeldossier.sample import Sample
 from modeldossier.seeds import stream
 from modeldossier.study.sampling import at_most, rows_at_most
@@ -32,9 +37,24 @@ class Bench:
     """The classes that the tree rules are reported for, each with its cutoff if one is given."""
 
     @cached_property
+    def shuffled(self) -> np.ndarray:
+        return shuffled_rows(self.study, self.config)
+
+    @cached_property
     def test(self) -> Sample:
-        """The test rows to shuffle."""
-        return self.study.test.take(shuffled_rows(self.study, self.config))
+        """The held-out rows to shuffle. With no hold-out, only `shuffle` may score them."""
+        return self.study.test.take(self.shuffled)
+
+    def shuffle(
+        self, model: Model, sets: Sequence[Sequence[int]], donors: Donors
+    ) -> tuple[Estimate, float]:
+        """Each set's rise in the held-out loss, and the baseline that it rose from."""
+        found = [
+            shuffle(each, self.test, sets, donors, self.threads)
+            for each in by_repeat(self.study, model, self.shuffled)
+        ]
+        rises, baselines = zip(*found, strict=True)
+        return averaged(self.study, rises, bool(model.by_fold)), float(np.mean(baselines))
 
     @cached_property
     def donors(self) -> Donors:

@@ -28,7 +28,7 @@ class Permutation(Measure[Model]):
 
     def compute(self, model: Model, bench: Bench) -> Measured:
         names = bench.study.names
-        rise, baseline = shuffle(model, bench.test, singly(len(names)), bench.donors, bench.threads)
+        rise, baseline = bench.shuffle(model, singly(len(names)), bench.donors)
         ranking = Ranking(self, model.name, names, rise.value, rise)
         return Measured([ranking], baselines={model.name: baseline})
 
@@ -54,7 +54,7 @@ class GroupedPermutation(Measure[Model]):
         # Correlated groups never overlap, so they share one pass. Named ones may.
         passes = [study.correlation.groups, *((group,) for group in study.named_groups)]
         found = [
-            shuffle(model, bench.test, [g.members for g in groups], bench.donors, bench.threads)[0]
+            bench.shuffle(model, [g.members for g in groups], bench.donors)[0]
             for groups in passes
             if groups
         ]
@@ -79,6 +79,6 @@ class ConditionalPermutation(Measure[Model]):
     def compute(self, model: Model, bench: Bench) -> Measured:
         """The same shuffle of a forest's out-of-bag rows is its test for the verdicts."""
         names, donors = bench.study.names, bench.conditional_donors
-        rise = shuffle(model, bench.test, singly(len(names)), donors, bench.threads)[0]
+        rise = bench.shuffle(model, singly(len(names)), donors)[0]
         tests = {model.name: out_of_bag_test(model, bench)} if isinstance(model, Forest) else {}
         return Measured([Ranking(self, model.name, names, rise.value, rise)], tests=tests)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
@@ -21,6 +21,8 @@ class Model(ABC):
     label: str
     """As it stands in a sentence, after "the"."""
     family: Family
+    by_fold: tuple[tuple["Model", ...], ...] = field(default=(), kw_only=True, repr=False)
+    """With no hold-out, by repeat and fold: the same learning, redone without that fold."""
 
     probability_floor: ClassVar[float] = 0.0
     """How far from 0 and 1 its probabilities are kept in the deviance."""

@@ -7,6 +7,7 @@ from modeldossier.contract.learn import learn_contract
 from modeldossier.errors import DossierError
 from modeldossier.evaluation.calibration import calibration_table
 from modeldossier.evaluation.effects import effects_table, levels_table
+from modeldossier.evaluation.held_out import forecast, null_forecast
 from modeldossier.evaluation.performance import (
     NULL,
     Evaluation,
@@ -82,9 +83,11 @@ def evaluate_models(
     study: Study, glm: RecordGlm, challengers: Sequence[Model], config: Config, threads: int
 ) -> Evaluation:
     every, shuffled = [glm, *challengers], shuffled_rows(study, config)
-    predictions = {model.name: model.predict(study.test, threads) for model in every}
+    forecasts = {model.name: forecast(study, model, threads) for model in every}
+    predictions = {name: each.levelled[0] for name, each in forecasts.items()}
+    forecasts[NULL] = null_forecast(study)
     tails = tails_by_model(study, every, predictions, config.seed, threads)
-    performance, gains = performance_table(study, every, predictions, shuffled, tails)
+    performance, gains = performance_table(study, every, forecasts, shuffled, tails)
     calibration, withheld = calibration_table(study, predictions)
     tables = {
         "performance": performance,
@@ -93,5 +96,5 @@ def evaluate_models(
     }
     labels = {model.name: model.label for model in every}
     return Evaluation(
-        labels, predictions, len(shuffled), tables, heavy_tailed(tails), gains, withheld
+        labels, predictions, forecasts, len(shuffled), tables, heavy_tailed(tails), gains, withheld
     )

@@ -1,7 +1,7 @@
 """The training and test rows, with all that was learned about them before any model is fitted."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import ceil
 
@@ -59,6 +59,27 @@ class Study:
     """How the GLM's terms were chosen, if the config leaves any to be."""
     is_refitted: bool = False
     """Whether the published model is fitted on the test rows too, and gives their means and SDs."""
+    outer_folds: np.ndarray = field(default_factory=lambda: np.empty((0, 0), dtype=np.intp))
+    """(repeats, rows): with no hold-out, the fold that holds each row out. Otherwise empty."""
+
+    @property
+    def is_cross_validated(self) -> bool:
+        """Whether there is no hold-out. Then `test` is `train`, and only folds are held out."""
+        return bool(len(self.outer_folds))
+
+    @property
+    def held(self) -> str:
+        """What the rows behind a held-out figure are called, before the word "rows"."""
+        return "held-out" if self.is_cross_validated else "test"
+
+    @property
+    def apart(self) -> Sample:
+        """The rows that are not training rows."""
+        return self.test.take(np.arange(0)) if self.is_cross_validated else self.test
+
+    @property
+    def every_row(self) -> Sample:
+        return self.train.joined(self.apart)
 
     @property
     def names(self) -> list[str]:
