@@ -14,6 +14,7 @@ def under_full_evidence(*names):
 
 # The settings that say which rows are modelled, and how their outcome is read.
 SPECIFICATION = ("rows", "cap", "per", "offset", "counts", "trials", "final_fit")
+SPECIFICATION += ("follow_up", "horizons")
 
 # What a refresh adds to the inputs of the report and the seal. A plain run adds nothing.
 REFRESH = {"refresh": f"{WORK}/refresh"} if "refresh" in PLAN.provenance else {}

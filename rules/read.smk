@@ -8,6 +8,7 @@ rule read_data:
             "family",
             "positive",
             "trials",
+            "follow_up",
             "factors",
             "id",
             "exclude",

@@ -76,6 +76,8 @@ class Sample:
     """
     serial: np.ndarray | None = None
     """Tells rows apart where `counts` or `trials` makes several from one row of the table."""
+    follow_up: np.ndarray | None = None
+    """The time to the event, where `y` is 1, or to censoring."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -121,6 +123,11 @@ class Sample:
     def multiplier(self) -> np.ndarray:
         """(rows, 1): what turns a rate per unit of exposure into an expected `y`."""
         return np.exp(self.offset if self.shift is None else self.offset - self.shift)[:, None]
+
+    @property
+    def at_risk(self) -> np.ndarray:
+        """What a total of `y` is divided by, for a rate: the exposure, or the time followed."""
+        return self.multiplier[:, 0] if self.follow_up is None else self.follow_up
 
     @property
     def at_unit_exposure(self) -> "Sample":

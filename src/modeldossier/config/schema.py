@@ -1,7 +1,7 @@
 """The whole config."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
@@ -24,7 +24,7 @@ from modeldossier.config.specification import Offset, Selection
 from modeldossier.config.table import Query, TableOptions
 from modeldossier.config.terms import Pair
 
-FamilyName = Literal["gaussian", "binomial", "multinomial", "poisson", "gamma", "tweedie"]
+FamilyName = Literal["gaussian", "binomial", "multinomial", "poisson", "gamma", "tweedie", "cox"]
 
 
 class Config(Section):
@@ -40,8 +40,12 @@ class Config(Section):
     """The outcome's distribution. Absent: inferred, and disclosed."""
     tweedie_power: float = Field(1.5, gt=1, lt=2)
     """The Tweedie variance power."""
+    follow_up: str | None = None
+    """For the Cox family: the time to the event or to censoring. The target is then the event."""
+    horizons: tuple[Annotated[float, Field(gt=0, allow_inf_nan=False)], ...] = ()
+    """The times by which risks are given, in the unit of `follow_up`. Absent: one is chosen."""
     positive: str | None = None
-    """The event of a binomial outcome. Absent: the last level in sorted order."""
+    """The event of a binomial or Cox outcome. Absent: the last level in sorted order."""
     blank_target: str | None = None
     """The outcome that a blank means, such as `no` or `0`. Absent: such rows are left out."""
     id: str | None = None
@@ -118,6 +122,11 @@ class Config(Section):
             raise ValueError("it should be one line of text that is not blank")
         return name and name.strip()
 
+    @field_validator("horizons")
+    @classmethod
+    def _rising(cls, horizons: tuple[float, ...]) -> tuple[float, ...]:
+        return tuple(sorted(set(horizons)))
+
     def column_roles(self) -> dict[str, Any]:
         """What the config says about how columns are read, as the readers' keywords."""
         roles = {"text": self.text_columns(), "ignore": self.exclude, "time": self.split.time}
@@ -130,6 +139,7 @@ class Config(Section):
     def text_columns(self) -> tuple[str, ...]:
         """Columns to read as labels, even where they look like numbers."""
         classes = self.family in ("binomial", "multinomial") or self.positive is not None
+        classes |= self.follow_up is not None
         named = (
             *self.factors,
             *(name for name, note in self.predictors.items() if note.order),

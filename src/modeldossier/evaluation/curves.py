@@ -26,7 +26,7 @@ def curves_table(
     """Partial dependence: the mean prediction when every row is given the same value."""
     rows = at_most(study.train, CURVE_ROWS, stream(seed, "curves"))
     weights, rows = rows.rate_weights, rows.at_unit_exposure
-    tables, units = [], study.units_of(study.train)
+    tables, units, reported = [], study.units_of(study.train), study.family.reported
     for j in predictors:
         steps = [f.at for f in study.coding.blocks[j].features if isinstance(f, Step)]
         levels, grid = _grid(study.plain.blocks[j], study.train.values[:, j], units, steps)
@@ -37,7 +37,7 @@ def curves_table(
         donors = np.tile(len(rows) + np.arange(len(grid)), (len(rows), 1, 1))
         job = Replacement(pool, [[j]], donors)
         means = {
-            model.name: np.average(replaced(model.replacer, job, _first_set), 0, weights)
+            model.name: np.average(reported(replaced(model.replacer, job, _first_set)), 0, weights)
             for model in models
         }
         x = np.where([bool(level) for level in levels], np.nan, grid)

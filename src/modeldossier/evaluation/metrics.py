@@ -35,9 +35,9 @@ def metrics(
 ) -> dict[str, Estimate]:
     """`predicted` and `null` are expected values of `sample.y`."""
     y, weights, groupings = sample.y, sample.weights, sample.groupings
-    deviance = _deviance(family, y, predicted, floor)
+    deviance = _deviance(family, sample, predicted, floor)
     found = {"deviance": weighted_mean(deviance, weights, groupings)}
-    if (null_deviance := family.deviance(y, null)).any():
+    if (null_deviance := family.deviances(sample, null)).any():
         # An empty model is the null model, and its last bits are no gain.
         same = np.abs(predicted - null).max() <= 1e-9 * np.abs(y - null).max()
         saved = weights * (null_deviance - deviance) * (not same)
@@ -60,8 +60,8 @@ def metrics(
     return {name: found[name] for name in family.metrics if name in found}
 
 
-def _deviance(family: Family, y: np.ndarray, predicted: np.ndarray, floor: float) -> np.ndarray:
-    return family.deviance(y, np.clip(predicted, floor, 1 - floor) if floor else predicted)
+def _deviance(family: Family, sample: Sample, predicted: np.ndarray, floor: float) -> np.ndarray:
+    return family.deviances(sample, np.clip(predicted, floor, 1 - floor) if floor else predicted)
 
 
 def lead(
@@ -73,9 +73,9 @@ def lead(
     null: np.ndarray,
 ) -> Estimate:
     """How much more of the deviance one model explains than the other, on the same rows."""
-    saved = family.deviance(sample.y, other) - _deviance(family, sample.y, predicted, floor)
+    saved = family.deviances(sample, other) - _deviance(family, sample, predicted, floor)
     weights = sample.weights
-    return ratio(weights * saved, weights * family.deviance(sample.y, null), sample.groupings)
+    return ratio(weights * saved, weights * family.deviances(sample, null), sample.groupings)
 
 
 def rarest_class(sample: Sample) -> float:

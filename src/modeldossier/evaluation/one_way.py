@@ -128,9 +128,13 @@ def one_way_table(
 ) -> pd.DataFrame:
     """`predicted` is by sample, and then by model."""
     parts: dict[tuple[str, str], list[pd.DataFrame]] = {}
+    samples = {"train": study.train, "test": study.test}
+    expected = {
+        side: {m: study.family.expected_outcome(samples[side], p) for m, p in by_model.items()}
+        for side, by_model in predicted.items()
+    }
     for j, fine in enumerate(cuts):
         cut = fine.charted(study.train.values[:, j])
-        samples = {"train": study.train, "test": study.test}
         cells = {side: cut.cell(sample.values[:, j]) for side, sample in samples.items()}
         count, described = len(cut.levels), cut.described()
         described = described[
@@ -140,9 +144,9 @@ def one_way_table(
             cell, weights = cells[side], ledger_weights(study, sample)
             rows = np.bincount(cell, sample.people, count).astype(int)
             withheld = _withheld(study, sample, cell, count, fine.cell(sample.values[:, j]))
-            for model, means in predicted[side].items():
+            for model, means in expected[side].items():
                 for k, name in enumerate(study.output_classes):
-                    amounts = sample.multiplier[:, 0], sample.y[:, k], means[:, k]
+                    amounts = sample.at_risk, sample.y[:, k], means[:, k]
                     totals = np.array([np.bincount(cell, weights * a, count) for a in amounts])
                     totals[:, withheld] = np.nan
                     figures = {"rows": rows, **dict(zip(_FIGURES, totals, strict=True))}

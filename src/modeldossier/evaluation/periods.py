@@ -111,11 +111,16 @@ def _strengths(glm: Glm, blocks: list[int], rows: Sample) -> Estimate:
     intercepts = np.eye(outputs)[:, family.per_class :]
     design = np.dstack([effects, np.broadcast_to(intercepts, (len(rows), *intercepts.shape))])
     eta, change = glm.eta(rows), np.zeros(design.shape[2])
-    unknown = np.full(len(blocks), np.nan)
+    unknown, sets = np.full(len(blocks), np.nan), family.risk_sets(rows)
     for _ in range(30):
-        mean = family.mean(eta + design @ change)
+        fitted = family.mean(eta + design @ change)
+        mean = family.expected_outcome(rows, fitted)
         pull = weights[:, None] * np.einsum("nk,nkp->np", family.score(rows.y, mean), design)
         information = _information(family, design, mean, weights)
+        if sets:
+            means = sets.means(fitted[:, 0], design[:, 0])
+            information -= (means.T * sets.share) @ means / rows.weights.sum()
+            pull -= weights[:, None] * sets.baseline_scores(fitted[:, 0], design[:, 0])
         bread = np.linalg.pinv(information, 1e-9, hermitian=True)
         step = bread @ pull.sum(axis=0)
         longest = np.abs(step).max() / (family.eta_unit(rows) or 1.0)

@@ -54,6 +54,8 @@ def dispersion(study: Study, fitted: np.ndarray, terms: int) -> float:
 def residuals_table(study: Study, predicted: np.ndarray, scale: float) -> pd.DataFrame:
     """Pearson residuals in the calibration table's bins. A mean of 0 and spread of 1 are right."""
     family, test, rows = study.family, study.test, []
+    if family.is_censored:
+        return pd.DataFrame(columns=_COLUMNS)  # The family says nothing of their spread.
     weights = _precision(family, test)[1]
     residuals = _pearson(family, test, predicted) / np.sqrt(scale)
     rates = predicted / test.multiplier
@@ -108,7 +110,7 @@ def _bands(
     """Each band, with which rows are in it and each row's chance of that."""
     from scipy.special import gammainc, ndtr, ndtri, pdtr
 
-    if family.has_classes:
+    if family.has_classes or family.is_censored:
         return
     if family.counts:
         if (y % 1).any():

@@ -36,9 +36,9 @@ class Tail:
 
 def is_bounded(family: Family, train: Sample) -> bool:
     """Whether no one row can dominate: classes, or counts of which next to none is large."""
-    if family.counts:
+    if family.counts and not family.is_censored:
         return bool((train.y >= _LARGE_COUNT).sum() < _tail_rows(train.y))
-    return family.has_classes
+    return family.has_classes or family.is_censored
 
 
 def _tail_rows(y: np.ndarray) -> int:

@@ -9,6 +9,12 @@ PROBABILITY_MOVE = 0.05
 TINY = np.finfo(float).tiny
 
 
+def risk_moves(before: np.ndarray, after: np.ndarray) -> Moves:
+    sizes = np.abs(after - before).max(axis=1)
+    limit = f"{figure(100 * PROBABILITY_MOVE)} points of probability"
+    return Moves(sizes, PROBABILITY_MOVE, limit, f"{figure(100 * sizes.max(), 2)} points")
+
+
 class ClassFamily(Family):
     has_classes = True
     mean_range = (0, 1)
@@ -28,6 +34,4 @@ class ClassFamily(Family):
         return mean * (1 - mean)
 
     def moves(self, before: np.ndarray, after: np.ndarray, outcome_sd: float) -> Moves:
-        sizes = np.abs(after - before).max(axis=1)
-        limit = f"{figure(100 * PROBABILITY_MOVE)} points of probability"
-        return Moves(sizes, PROBABILITY_MOVE, limit, f"{figure(100 * sizes.max(), 2)} points")
+        return risk_moves(before, after)

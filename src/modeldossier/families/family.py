@@ -5,11 +5,13 @@ the multinomial family (whose outcome is one-hot), and 1 for the others.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 import numpy as np
 
+from modeldossier.families.risk_sets import RiskSets
 from modeldossier.sample import Sample
 
 # exp() of this is finite even when squared.
@@ -50,6 +52,8 @@ class Family(ABC):
     per_class: ClassVar[bool] = False
     """Whether each class has an output, so that only differences between the outputs matter."""
     counts: ClassVar[bool] = False
+    is_censored: ClassVar[bool] = False
+    """Whether the outcome is a time to an event. A prediction is then not the expected `y`."""
     takes_exposure: ClassVar[bool] = False
     exposure_use: ClassVar[str] = ""
     """A clause on how the GLM takes the exposure."""
@@ -66,7 +70,7 @@ class Family(ABC):
     """The metric that is the mean of `loss`."""
 
     # Its solvers.
-    glmnet_routine: ClassVar[Literal["gaussnet", "lognet", "fishnet"] | None] = None
+    glmnet_routine: ClassVar[Literal["gaussnet", "lognet", "fishnet", "coxnet"] | None] = None
     """Without one, the whole path is found by Newton's method."""
     least_squares: ClassVar[bool] = False
     """Whether the loss is quadratic, so that one step solves it and nothing can be separated."""
@@ -77,6 +81,8 @@ class Family(ABC):
 
     power: float = 0.0
     """Where there are no classes, the variance is proportional to mean ** power."""
+    horizons: tuple[float, ...] = ()
+    """Under censoring, the times by which risks are given. Predictions are for the last."""
 
     @property
     def tweedie_power(self) -> float | None:
@@ -162,6 +168,39 @@ class Family(ABC):
     def loss(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
         """What importance is measured in."""
         return self.deviance(y, mean)
+
+    def deviances(self, sample: Sample, predicted: np.ndarray) -> np.ndarray:
+        """Each row's deviance. Under censoring it depends on the other rows of the sample."""
+        return self.deviance(sample.y, predicted)
+
+    def losses(self, sample: Sample, predicted: np.ndarray) -> np.ndarray:
+        """The same for `loss`."""
+        return self.loss(sample.y, predicted)
+
+    def expected_outcome(self, sample: Sample, predicted: np.ndarray) -> np.ndarray:
+        """What to set against `sample.y`. Under censoring, these rows give the baseline hazard."""
+        return predicted
+
+    def reported(self, predicted: np.ndarray) -> np.ndarray:
+        """Predictions as a reader is shown them."""
+        return predicted
+
+    def risk_sets(self, sample: Sample) -> RiskSets | None:
+        """Under censoring, what the likelihood is made of."""
+        return None
+
+    def baseline(self, sample: Sample, predicted: np.ndarray) -> tuple[float, np.ndarray]:
+        """The factor that the fit leaves open in a model's predictions, and `Model.timing`."""
+        return 1.0, np.ones(1)
+
+    def row_by_row(
+        self, sample: Sample, predict: Callable[[], np.ndarray]
+    ) -> tuple["Family", np.ndarray]:
+        """A family whose `loss` measures changes to these predictions one row at a time.
+
+        With it comes the (rows, 1) factor that turns a prediction into that family's mean.
+        """
+        return self, np.ones((len(sample), 1))
 
     def variance(self, mean: np.ndarray) -> np.ndarray:
         """The outcome's variance, up to the dispersion."""

@@ -1,5 +1,7 @@
 """What the Poisson, gamma and Tweedie families share: a log link, and a power for the variance."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from modeldossier.families.family import LARGEST_ETA, Family, Moves
@@ -12,8 +14,20 @@ class PowerFamily(Family):
     link, ratio = "log", "relativity"
     needs = "finite and not negative"
     mean_range = (0, np.inf)
-    metrics = ("deviance", "deviance_explained", "rmse", "gini", "lift", "actual_over_expected")
-    headline_metrics = ("deviance_explained", "gini", "actual_over_expected", "deviance")
+    metrics: ClassVar[tuple[str, ...]] = (
+        "deviance",
+        "deviance_explained",
+        "rmse",
+        "gini",
+        "lift",
+        "actual_over_expected",
+    )
+    headline_metrics: ClassVar[tuple[str, ...]] = (
+        "deviance_explained",
+        "gini",
+        "actual_over_expected",
+        "deviance",
+    )
     tree_rule_loss = "power"
 
     def invalid(self, outcome: np.ndarray) -> np.ndarray:

@@ -102,7 +102,7 @@ def _optimality(study: Study, record: RecordGlm, variant: str, matrix: np.ndarra
     )
     weights, original = train.weights[:, None] / train.weights.sum(), glm.original
     mean = family.mean(_eta(study, glm, matrix) + train.offset[:, None])
-    residual = weights * family.score(train.y, mean)
+    residual = weights * family.score(train.y, family.expected_outcome(train, mean))
     pull = (matrix - coding.mean).T @ residual
     scale = {
         "raw": np.ones(1),
@@ -119,7 +119,7 @@ def _optimality(study: Study, record: RecordGlm, variant: str, matrix: np.ndarra
         np.where(slopes == 0, at_zero, np.abs(pull - lasso * np.sign(slopes))) / coding.sd[:, None]
     )
     gap[sign * slopes < 0] = np.inf
-    null = family.score(train.y, family.null(train))
+    null = family.score(train.y, family.expected_outcome(train, family.null(train)))
     value = max(gap.max(), np.abs(residual.sum(axis=0)).max()) / np.sqrt((weights * null**2).sum())
     detail = f"The {variant} fit meets the optimality conditions of its objective, per SD."
     return Check(f"optimality_{variant}", value, 1e-6, detail)

@@ -100,6 +100,8 @@ def shortfall(
         parts.append(
             (" with an outcome above zero", sample.weights * (sample.stratum == 1), events)
         )
+    elif study.family.is_censored:
+        parts.append((" with the event", sample.weights * (sample.stratum == 1), events))
     elif study.family.has_classes:
         # With several classes, the two largest can be told apart whatever the others' sizes.
         rarer = int(np.argsort(np.bincount(sample.stratum, minlength=len(study.classes)))[-2])

@@ -53,7 +53,7 @@ def _miscalibration(study: Study, glm: Glm, evaluation: Evaluation) -> Iterator[
 
 
 def _extrapolation(study: Study, glm: Glm) -> Iterator[Disclosure]:
-    deviance = study.test.weights * study.family.deviance(study.test.y, glm.predict(study.test))
+    deviance = study.test.weights * study.family.deviances(study.test, glm.predict(study.test))
     for j in np.flatnonzero(glm.selected):
         if study.plain.blocks[j].has_slope:
             predictor, name = study.plain.blocks[j].inputs[0], study.names[j]

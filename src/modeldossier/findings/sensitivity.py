@@ -95,7 +95,7 @@ def _compare(study: Study, record: Glm, scenario: str, detail: str, glm: Glm) ->
         left=[study.names[j] for j in np.flatnonzero(record.selected & ~glm.selected)],
         rank_moves=np.abs(np.subtract(*places)).astype(int),
         moves=family.moves(record.predict(test), after, public_outcome_sd(study, study.train)),
-        test_loss=float(np.average(family.loss(test.y, after), weights=test.weights)),
+        test_loss=float(np.average(family.losses(test, after), weights=test.weights)),
     )
 
 

@@ -68,7 +68,7 @@ def summary_table(
     study: Study, challengers: Sequence[Model], config: Config, **more: object
 ) -> pd.DataFrame:
     family, train, test = study.family, study.train, study.test
-    has_events = family.has_event or family.takes_exposure
+    has_events = family.has_event or family.takes_exposure or family.is_censored
     events = [int((part.people @ (part.y > 0)).sum()) for part in (train, test)]
     against = f" against {study.classes[0]}" if family.per_class else ""
     facts = {
@@ -76,7 +76,7 @@ def summary_table(
         "family": family.name,
         "link": family.link,
         "tweedie_power": family.tweedie_power,
-        "positive": study.classes[-1] if family.has_event else None,
+        "positive": study.classes[-1] if family.has_event or family.is_censored else None,
         "classes": json.dumps(study.classes, ensure_ascii=False),
         "weights": config.weights,
         "exposure": config.exposure,

@@ -77,7 +77,8 @@ def thin_level_disclosures(study: Study, glm: Glm) -> Iterator[Disclosure]:
         what = "training rows of one of the outcome's classes"
     else:
         events = train.y != 0
-        what = "training rows" + " whose outcome is not zero" * (not events.all())
+        kind = " with the event" if family.is_censored else " whose outcome is not zero"
+        what = "training rows" + kind * (not events.all())
     for b in glm.active_blocks:
         block, used = coding.blocks[b], np.count_nonzero(glm.slopes(b), axis=1)
         columns = block.encode(coding.columns(b, train.values))

@@ -47,11 +47,11 @@ class DropColumn(Measure[RecordGlm]):
             rows = np.flatnonzero(folds == fold)
             held = sample.take(rows)
             refits = _Refits(study, model, sample.take(folds != fold), held)
-            loss = family.loss(held.y, refits.predict(refits.full))
+            loss = family.losses(held, refits.predict(refits.full))
             for index, members in enumerate(sets):
                 if (dropped := refits.terms_of(members)) is not None:
                     without = refits.predict(refits.without(dropped))
-                    rise[rows, index] = family.loss(held.y, without) - loss
+                    rise[rows, index] = family.losses(held, without) - loss
 
         thread_map(cross_fit, range(folds.max() + 1), bench.threads)
         gain = weighted_mean(rise, sample.weights, sample.groupings)

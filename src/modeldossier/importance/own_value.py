@@ -1,5 +1,7 @@
 """The forest's test behind the verdicts: does a predictor improve out-of-bag predictions?"""
 
+from dataclasses import replace
+
 import numpy as np
 
 from modeldossier.families.family import Family
@@ -41,13 +43,19 @@ def _test_sets(
     forest: Forest, bench: Bench, sets: list[list[int]], rng: np.random.Generator
 ) -> np.ndarray:
     rows = evidence_rows(bench.study, bench.config)
-    sample, family = bench.study.train.take(rows), forest.family
+    sample = bench.study.train.take(rows)
     # A forest is noisier where exposures are small. Sending a large row there would raise its
     # loss, and so credit any predictor that goes with the exposure or the offset.
     donors = bench.conditioner.donors(sample, sets, OUT_OF_BAG_REPEATS, rng, by_offset=True)
+    job = Replacement(sample, sets, donors.index, rows)
+    unchanged = replace(job, sets=sets[:1], donors=np.arange(len(sample))[:, None, None])
+    family, factor = forest.family.row_by_row(
+        sample, lambda: replaced(forest.replacer, unchanged, lambda _, own, __: own, bench.threads)
+    )
     predicted, variance = np.empty(sample.y.shape), np.empty((len(sample), len(sets)))
 
     def rises(block: slice, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        before, after = before * factor[block], after * factor[block, None, None]
         y, shuffled = sample.y[block, None], after.mean(axis=2)
         spread = family.variance(shuffled)
         # A rise in loss is linear in the outcome, with this slope.
@@ -55,7 +63,6 @@ def _test_sets(
         predicted[block], variance[block] = before, (slope**2 * spread).sum(axis=-1)
         return family.loss(y[:, None], after) - family.loss(y, before[:, None])[:, :, None]
 
-    job = Replacement(sample, sets, donors.index, rows)
     found = replaced(forest.replacer, job, rises, bench.threads)
     variance *= dispersion(family, sample, predicted)
     gain = mean_rise(found, donors, sample)

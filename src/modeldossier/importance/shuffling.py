@@ -37,14 +37,17 @@ def shuffle(
     threads: int = 1,
 ) -> tuple[Estimate, float]:
     """Each set's rise in loss, and the baseline that it rose from."""
-    baseline = np.empty(len(sample))
+    family, factor = model.family.row_by_row(sample, lambda: model.predict(sample, threads))
+    predicted = np.empty(sample.y.shape)
 
     def rises(block: slice, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        y = sample.y[block]
-        baseline[block] = model.family.loss(y, before)
-        rise = model.family.loss(y[:, None, None], after) - baseline[block, None, None]
+        y, predicted[block] = sample.y[block], before
+        if family is not model.family:
+            before, after = before * factor[block], after * factor[block, None, None]
+        rise = family.loss(y[:, None, None], after) - family.loss(y, before)[:, None, None]
         # An unchanged prediction is exactly no rise, whichever way each loss was rounded.
         return rise * (after != before[:, None, None]).any(axis=-1)
 
     found = replaced(model.replacer, Replacement(sample, sets, donors.index), rises, threads)
+    baseline = model.family.losses(sample, predicted)
     return mean_rise(found, donors, sample), float(np.average(baseline, weights=sample.weights))

@@ -21,6 +21,8 @@ class Model(ABC):
     label: str
     """As it stands in a sentence, after "the"."""
     family: Family
+    timing: np.ndarray = field(default_factory=lambda: np.ones(1), kw_only=True)
+    """Under censoring, its baseline cumulative hazard at each horizon, over that at the last."""
     by_fold: tuple[tuple["Model", ...], ...] = field(default=(), kw_only=True, repr=False)
     """With no hold-out, by repeat and fold: the same learning, redone without that fold."""
 
@@ -29,7 +31,17 @@ class Model(ABC):
 
     @abstractmethod
     def predict(self, sample: Sample, threads: int = 1) -> np.ndarray:
-        """(rows, K): the expected value of `sample.y`, with each row's offset applied."""
+        """(rows, K): the expected value of `sample.y`, with each row's offset applied.
+
+        Under censoring it is the cumulative hazard by the last horizon.
+        """
+
+    def risks(self, sample: Sample, threads: int = 1) -> np.ndarray:
+        """(rows, horizons): under censoring, the chance of the event by each horizon."""
+        return self.risks_from(self.predict(sample, threads))
+
+    def risks_from(self, predicted: np.ndarray) -> np.ndarray:
+        return self.family.reported(predicted * self.timing)
 
     def replacer(self, job: Replacement) -> Replacer:
         """How to predict with some columns replaced. A model may know a quicker way than this."""

@@ -35,7 +35,7 @@ def experience(study: Study, sample: Sample, tariff: Tariff, cuts: Sequence[Cut]
         events = list(actual)
     else:
         events = [(sample.y[:, 0] > 0) * sample.people * (1 if family.takes_exposure else np.nan)]
-    amounts = np.array([sample.people, weights * sample.multiplier[:, 0], *events, *actual])
+    amounts = np.array([sample.people, weights * sample.at_risk, *events, *actual])
     for cut, column in zip(cuts, sample.values.T, strict=True):
         cell, count = cut.cell(column), len(cut.levels)
         withheld = ~shown_cells(study, sample, cell, count) & (np.bincount(cell, None, count) > 0)

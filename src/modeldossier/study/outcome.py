@@ -12,6 +12,12 @@ from modeldossier.families.catalogue import family_named
 from modeldossier.families.family import Family
 from modeldossier.reading.columns import in_order, labels, numbers, refuse_rows
 from modeldossier.reading.levels import are_coded, match_level
+from modeldossier.study.censored_outcome import (
+    check_follow_up_keys,
+    read_times,
+    require_one_kind_of_event,
+    with_known_times,
+)
 from modeldossier.study.ranges import within_range
 from modeldossier.study.rows import select_rows
 from modeldossier.study.specification import (
@@ -46,6 +52,7 @@ class Outcome:
     shift: np.ndarray | None = None
     counts: np.ndarray | None = None
     """How many identical rows each stands for. With trials, the events of a row come first."""
+    follow_up: np.ndarray | None = None
 
     def take(self, places: np.ndarray) -> "Outcome":
         by_row = (np.ndarray, pd.Index)
@@ -58,11 +65,15 @@ def read_outcome(frame: pd.DataFrame, config: Config) -> Outcome:
     """Keep the selected rows with a known outcome and a weight, and check their values."""
     frame, notes = select_rows(frame, config.rows)
     target = _known_outcomes(frame, config, notes)
+    if config.follow_up:
+        target = with_known_times(frame, target, config, notes)
     target, weights, counts = _rows_that_count(frame, target, config, notes)
     if not config.trials:
         _require_variation(target, frame, config)
-    family = family_named(config.family or _infer(target, config, notes), config.tweedie_power)
-    if config.positive is not None and not family.has_event:
+    name = config.family or _infer(target, config, notes)
+    family = family_named(name, config.tweedie_power, config.horizons)
+    check_follow_up_keys(family, config)
+    if config.positive is not None and not (family.has_event or family.is_censored):
         raise InputError(f"`positive` is for a two-class target, but the family is {family.name}.")
     check_specification(family, config)
     given = frame.loc[target.index, list(dict.fromkeys(amount_columns(config).values()))]
@@ -72,11 +83,11 @@ def read_outcome(frame: pd.DataFrame, config: Config) -> Outcome:
     if config.trials:
         classes, stratum = TRIAL_CLASSES, np.ones(len(target), dtype=int)
         y = np.ones((len(target), 1))
-    elif family.has_classes:
+    elif family.has_classes or family.is_censored:
         text = labels(target)
         classes = _classes(text, family, config, notes)
         stratum = pd.Index(classes).get_indexer(text)
-        y = np.eye(len(classes))[stratum][:, int(family.has_event) :]
+        y = np.eye(len(classes))[stratum][:, int(not family.per_class) :]
     else:
         divisor = above_zero(given[config.per], "`per`", config) if config.per else exposure
         y = capped(_amounts(target, family, notes), config)[:, None]
@@ -84,6 +95,7 @@ def read_outcome(frame: pd.DataFrame, config: Config) -> Outcome:
         y, weights, offset = family.expose(y, weights, divisor)
         if config.per:
             notes.append(_averages(divisor, counts, config))
+    times = read_times(given[config.follow_up], config, notes) if config.follow_up else None
     offset = offset if shift is None else offset + shift
     outcome = Outcome(
         family,
@@ -97,6 +109,7 @@ def read_outcome(frame: pd.DataFrame, config: Config) -> Outcome:
         (*notes,),
         shift,
         counts,
+        times,
     )
     return _by_result(outcome, target, given[config.trials], config) if config.trials else outcome
 
@@ -129,6 +142,8 @@ def _averages(divisor: np.ndarray, counts: np.ndarray | None, config: Config) ->
 def _require_variation(target: pd.Series, frame: pd.DataFrame, config: Config) -> None:
     if target.nunique() == 1 and config.blank_target is None:
         _refuse_blanks(frame[config.target], labels(target.iloc[:1]).iloc[0])
+    if config.follow_up:
+        require_one_kind_of_event(target, config)
     if target.nunique() < 2:
         raise InputError(
             f"The target {config.target!r} has {counted(target.nunique(), 'distinct value')} in "
@@ -246,7 +261,9 @@ def blanks_may_be_zero(target: pd.Series, family: str | None) -> bool:
 
 def _infer(target: pd.Series, config: Config, notes: list[Disclosure]) -> str:
     numeric, distinct = target.dtype.kind == "f", target.nunique()
-    if config.trials:
+    if config.follow_up:
+        name, why = "cox", "has a follow-up time"
+    elif config.trials:
         name, why = "binomial", "counts events out of trials"
     elif numeric and config.per and target.min() > 0:
         name, why = "gamma", "is a total of amounts above zero"

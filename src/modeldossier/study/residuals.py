@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from modeldossier.families.risk_sets import RiskSets
 from modeldossier.study.outcome import Outcome
 from modeldossier.study.ties import codes
 
@@ -45,7 +46,11 @@ def residuals(
     Of several classes, the commonest stands for the outcome.
     """
     y, weights, offset = outcome.y[rows], outcome.weights[rows], outcome.offset[rows]
-    if outcome.shift is not None:
+    if outcome.follow_up is not None:
+        # Later entrants have fewer events only because they were followed for less long.
+        hazard = RiskSets.of(outcome.follow_up[rows], y[:, 0], weights).expected(np.exp(offset))
+        y, offset = y - hazard[:, None], 0 * offset
+    elif outcome.shift is not None:
         y, weights = outcome.family.absorb(y, weights, outcome.shift[rows])
         offset = offset - outcome.shift[rows]
     exposure = np.exp(offset)

@@ -40,6 +40,8 @@ def private_amounts(family: Family, sample: Sample) -> list[np.ndarray]:
     A count of events is no such amount: one event among many units does not say whose it was.
     """
     amounts = [sample.rate_weights]
+    if sample.follow_up is not None:
+        amounts.append(sample.weights * sample.follow_up)
     # Under unequal weights, the total of a single event is that row's weight.
     if not (family.has_classes or family.counts) or np.ptp(sample.weights):
         amounts += list(sample.weights * sample.y.T)
@@ -86,6 +88,8 @@ def require_crowd(family: Family, train: Sample, units: np.ndarray, config: Conf
     column, mend = config.target, "Add rows, or limit its largest values with `cap`."
     if not is_safe(units, train.rate_weights) or family.has_classes or family.counts:
         column, mend = config.weights or config.exposure or "", "Correct or remove those rows."
+    if config.follow_up and not is_safe(units, train.at_risk):
+        column = config.follow_up
     raise InputError(
         f"One or two units make up nearly all of {column!r} on the training rows, so any model "
         f"would give their amounts away. {mend} {_OR_SWITCH}"

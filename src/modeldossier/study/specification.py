@@ -24,7 +24,7 @@ _MOST_COUNTED = 1e12
 
 def amount_columns(config: Config) -> dict[str, str]:
     """By their key, the columns that say how much a row counts, or what is known of it."""
-    keys = ("weights", "exposure", "per", "counts", "trials")
+    keys = ("weights", "exposure", "per", "counts", "trials", "follow_up")
     named = {key: name for key in keys if (name := getattr(config, key)) is not None}
     return named | ({config.offset.key: config.offset.column} if config.offset else {})
 
@@ -109,7 +109,8 @@ def read_offset(
     column, role = frame[offset.column], f"`{offset.key}`"
     if offset.multiplier:
         shift = np.log(above_zero(column, role, config))
-        how = f"multiplies the {'odds' if family.has_event else 'prediction'}"
+        scaled = "odds" if family.has_event else "hazard" if family.is_censored else "prediction"
+        how = f"multiplies the {scaled}"
     else:
         shift = as_given(column, role, config)
         refuse_rows(column, ~np.isfinite(shift), role, "a finite number")

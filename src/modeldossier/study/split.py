@@ -14,6 +14,7 @@ from modeldossier.reading.columns import in_order, labels, refuse_rows, require_
 from modeldossier.reading.table import Table
 from modeldossier.sample import Sample
 from modeldossier.seeds import private_stream
+from modeldossier.study.censored_outcome import with_horizons
 from modeldossier.study.counted import expand
 from modeldossier.study.dependence import Dependence
 from modeldossier.study.grouping import Grouping, group_rows
@@ -66,6 +67,7 @@ def split_table(table: Table, config: Config) -> Split:
     grouping = group_rows(frame, outcome, roles, config, batches)
     is_test, dependence = grouping.is_test, grouping.dependence
     _require_enough(outcome, is_test, config)
+    outcome = with_horizons(outcome, ~is_test, config)
     if dependence.id_column:
         roles.append(dependence.id_column)
     outcomes = Sample(
@@ -81,6 +83,7 @@ def split_table(table: Table, config: Config) -> Split:
         moment=grouping.moment,
         shift=outcome.shift,
         counts=outcome.counts,
+        follow_up=outcome.follow_up,
         serial=np.arange(len(frame)) if config.counts or config.trials else None,
     )
     cap = cap_disclosures(
@@ -153,6 +156,8 @@ def _require_enough(outcome: Outcome, is_test: np.ndarray, config: Config) -> No
             f"Add rows, or change `split`.{hint}"
         )
     kinds = {code: f"is {name!r}" for code, name in enumerate(outcome.classes)}
+    if outcome.family.is_censored:
+        del kinds[0]
     if outcome.family.takes_exposure:
         kinds = {1: "is above zero"}
     for code, kind in kinds.items():

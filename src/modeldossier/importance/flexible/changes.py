@@ -136,7 +136,7 @@ def changes(fit: Fit, levels: Pieces) -> tuple[Sample, Changes]:
     working = pieces.filter(fit.effect(fit.piece_of >= 0)[:, None] + residual)
     weights, offset = weights / weights.mean(), np.zeros(len(sample))
     sample = replace(sample, y=working, weights=weights, offset=offset)
-    return replace(sample, shift=None, moment=None), pieces
+    return replace(sample, shift=None, moment=None, follow_up=None), pieces
 
 
 def _numbered(groups: np.ndarray) -> np.ndarray:

@@ -71,12 +71,20 @@ class Fit:
     @cached_property
     def residual(self) -> np.ndarray:
         """Each row's weighted score."""
-        return self.sample.weights * self.objective.family.score(self.sample.y, self.mean)[:, 0]
+        return self.sample.weights * self.objective.score(self.mean)[:, 0]
 
     @cached_property
     def weights(self) -> np.ndarray:
         """Each row's Fisher information."""
-        return self.sample.weights * self.objective.family.curvature(self.mean, self.mean)[:, 0]
+        return self.sample.weights * self.objective.curvature(self.mean, fisher=True)[:, 0]
+
+    def informed(self, columns: np.ndarray) -> np.ndarray:
+        """How far the weighted scores fall as each column is added to the linear predictor."""
+        found = columns * self.weights[:, None]
+        if sets := self.objective.risk_sets:
+            # The baseline hazard follows, and takes up part of the change.
+            found -= self.sample.weights[:, None] * sets.expected_means(self.mean[:, 0], columns)
+        return found
 
     @cached_property
     def gram(self) -> np.ndarray:
@@ -89,7 +97,8 @@ class Fit:
         """The variance that the family implies. A few rows with no event would show almost none."""
         family, rows = self.objective.family, len(self.sample)
         lost = 0 if family.has_classes else len(self.gram)
-        return dispersion(family, self.sample, self.mean) * rows / max(rows - lost, 1)
+        mean = self.objective.expected(self.mean)
+        return dispersion(family, self.sample, mean) * rows / max(rows - lost, 1)
 
     @cached_property
     def groupings(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -114,10 +123,13 @@ class Fit:
     def apart(self, columns: np.ndarray, kept: np.ndarray) -> np.ndarray:
         """What is left of `columns` once those of the fit in the mask `kept` are taken out."""
         design = self.objective.design
-        slopes = design.T @ (columns * self.weights[:, None])
+        slopes = design.T @ self.informed(columns)
         slopes[kept] = np.linalg.solve(self.gram[np.ix_(kept, kept)], slopes[kept])
         slopes[~kept] = 0
-        return columns - design @ slopes
+        left = columns - design @ slopes
+        if self.objective.risk_sets:
+            left -= self.weights @ left / self.weights.sum()
+        return left
 
     def test(
         self,
@@ -137,28 +149,34 @@ class Fit:
         columns = self.apart(tested, ~dropped)
         if more is not None:
             others = self._whitened(self.apart(more, ~dropped), more)
-            columns -= others @ (others.T @ (columns * self.weights[:, None]))
-            residual = residual - self.weights * (others @ (residual @ others))
+            columns -= others @ (others.T @ self.informed(columns))
+            residual = residual - self._fall(others @ (residual @ others))
         columns = self._whitened(columns, tested)
-        scores = (residual + self.weights * self.effect(dropped)) @ columns
+        scores = (residual + self._fall(self.effect(dropped))) @ columns
         if not scores.any():
             return Tested(1.0, 0.0, np.zeros(len(residual)))
-        residual = residual + self.weights * (columns @ (scores * wary - residual @ columns))
+        residual = residual + self._fall(columns @ (scores * wary - residual @ columns))
         total, terms, df = self._spread(columns, residual)
         ratio = scores @ scores / max(total, len(scores) * self.floor, 1e-300)
         return Tested(float(fdtrc(terms, df, ratio)), ratio * terms, columns @ scores)
 
+    def _fall(self, effect: np.ndarray) -> np.ndarray:
+        return self.informed(effect[:, None])[:, 0]
+
     def _whitened(self, columns: np.ndarray, before: np.ndarray) -> np.ndarray:
         """Uncorrelated, with an information of 1 each. What the others determine is dropped."""
         size = float((self.weights @ before**2).max(initial=0))
-        return columns @ whitener(columns.T @ (columns * self.weights[:, None]), size)
+        return columns @ whitener(columns.T @ self.informed(columns), size)
 
     def _spread(self, columns: np.ndarray, residual: np.ndarray) -> tuple[float, float, float]:
         """The scores' summed variance, their effective number, and its degrees of freedom."""
         leverage = self.weights * (columns**2).sum(axis=1)
-        found = []
+        found, sets = [], self.objective.risk_sets
+        taken = sets.baseline_scores(self.mean[:, 0], columns) if sets else None
         for cluster, inflation in self.groupings:
             sums = totals(columns, residual, cluster)
+            if taken is not None:
+                sums -= totals(taken, self.sample.weights, cluster)
             # As in the jackknife: a cluster pulls the fit toward itself, which shrinks its sum.
             along = self.weights * (columns * sums[cluster]).sum(axis=1) ** 2
             pull = np.bincount(cluster, along) / ((sums**2).sum(axis=1) + 1e-300)

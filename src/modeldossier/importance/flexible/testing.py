@@ -102,7 +102,7 @@ def _fit_outcome(
 ) -> Fit:
     """Start from all the lines, or from none if there are too many, and add what the fit lacks."""
     room = min(len(sample) / 2, MOST_COLUMNS)
-    if family.has_classes or family.takes_exposure:
+    if family.has_classes or family.takes_exposure or family.is_censored:
         events = int((sample.y > 0).sum())
         room = min(room, min(events, len(sample) - events) if family.has_classes else events)
     taken = list(start or pieces.lines * (len(pieces.study.stated.terms) <= 2 * room / 3))

@@ -2,7 +2,8 @@
 
 The bootstrap is ours, for two reasons. It draws whole clusters. And each tree orders a factor's
 levels by the outcome in its own rows, so that its out-of-bag rows stay independent of it.
-Squared error on one-hot classes is Gini impurity, so regression trees serve every family.
+Squared error on one-hot classes is Gini impurity, so regression trees serve every family. Under
+censoring they split on the Poisson deviance.
 """
 
 import numpy as np
@@ -31,6 +32,11 @@ class Nursery:
     ) -> None:
         self.ranks, sample = Ranks.learn(coding, sample), family.net(sample)
         self.mean = sample.mean_rate
+        events = float(np.average(sample.y[:, 0], weights=sample.weights))
+        self.criterion = "poisson" if family.is_censored else "squared_error"
+        # An early event has next to no exposure. So each node also gets that of one average event,
+        # at the mean rate, as in R's rpart.
+        self.prior = 1 / events if family.is_censored and events else 0.0
         self.codes = self.ranks.codes(sample.values)
         self.columns = np.ascontiguousarray(self.codes.T, dtype=np.float32)
         predictors = len(self.columns)
@@ -81,6 +87,7 @@ class Nursery:
         weights = self.weights[rows] * times[rows]
         order = self._order_levels(columns, y[:, rng.integers(y.shape[1])], weights)
         learner = DecisionTreeRegressor(
+            criterion=self.criterion,
             min_samples_leaf=min_leaf,
             max_features=self.candidates,
             random_state=int(rng.integers(2**31)),
@@ -89,6 +96,9 @@ class Nursery:
             fitted = learner.fit(columns.T, y, weights, check_input=False).tree_
         nodes = np.column_stack([fitted.feature, fitted.threshold, fitted.children_right])
         value = self.shift + self.scale * fitted.value[:, :, 0]
+        if self.prior:
+            size = fitted.weighted_n_node_samples[:, None]
+            value = (size * value + self.prior * self.mean) / (size + self.prior)
         tree = Tree(np.maximum(nodes, 0).astype(np.uint32), value, order, np.packbits(seen))
         return tree, fitted.compute_feature_importances(normalize=False)
 

@@ -10,6 +10,7 @@ from modeldossier.config.schema import Config
 from modeldossier.disclosure import Disclosure
 from modeldossier.models.forest.detours import NO_SET, add_replacements
 from modeldossier.models.forest.growing import Nursery
+from modeldossier.models.forest.hazards import Stretch, calibrate
 from modeldossier.models.forest.stand import Stand
 from modeldossier.models.forest.trees import find_leaves
 from modeldossier.models.model import Model
@@ -32,6 +33,8 @@ class Forest(Model):
     stand: Stand
     leaf_was_chosen: bool
     """Whether the training rows chose the size of a leaf, and not the config."""
+    stretch: Stretch | None = None
+    """Under censoring, what turns its rates into cumulative hazards."""
 
     def rates(self, sample: Sample, threads: int = 1) -> np.ndarray:
         """(rows, K), before any floor."""
@@ -52,6 +55,8 @@ class Forest(Model):
         return self.family.floored(rates, FLOOR * self.stand.mean_rate)
 
     def expected(self, rates: np.ndarray, sample: Sample) -> np.ndarray:
+        if self.stretch:
+            return self.family.expected(self.stretch(self.floored(rates)), sample)
         if sample.shift is not None and self.family.has_classes:
             # No offset could move a probability of exactly 0 or 1.
             mean, floor = self.stand.mean_rate, self.probability_floor
@@ -101,7 +106,15 @@ class Forest(Model):
         options = ForestOptions(candidates=stand.candidates, max_rows=max(stand.rows_per_tree, 100))
         trees = max(round(len(stand.trees) * REFIT_TREE_SHARE), FEWEST_REFIT_TREES)
         nursery = Nursery(self.family, coding, rows, options)
-        return replace(self, stand=nursery.grow(trees, stand.min_leaf, rng, 1))
+        return replace(self, stand=nursery.grow(trees, stand.min_leaf, rng, 1)).with_baseline(rows)
+
+    def with_baseline(self, rows: Sample) -> "Forest":
+        """Under censoring, calibrated on the rows that it was grown on. A refit keeps its power."""
+        if not self.family.is_censored:
+            return self
+        power = self.stretch.power if self.stretch else None
+        stretch, timing = calibrate(self.family, self.stand, rows, power)
+        return replace(self, stretch=stretch, timing=timing)
 
     def facts(self) -> Mapping[str, object]:
         stand = self.stand
@@ -120,6 +133,14 @@ class Forest(Model):
             "levels as the GLM, and each tree orders them by the outcome in its own rows."
         )
         yield Disclosure("forest", "model", "note", text)
+        if self.stretch:
+            text = (
+                "The forest allows for censoring: its trees compare each row's event with the "
+                "average hazard over that row's own follow-up. Its risks come from a Cox model on "
+                f"the log of its out-of-bag rates, whose slope is {self.stretch.power:g}. So it "
+                "assumes proportional hazards too."
+            )
+            yield Disclosure("forest_censoring", "model", "note", text)
         if self.stand.rows_per_tree < len(study.train):
             text = (
                 f"Each tree draws about {self.stand.rows_per_tree:,} of the {len(study.train):,} "
@@ -144,4 +165,5 @@ def grow_forest(study: Study, config: Config, threads: int = 1) -> Forest:
     nursery = Nursery(study.family, study.plain, study.train, options)
     min_leaf = options.min_leaf or nursery.best_leaf(config.seed, threads)
     stand = nursery.grow(options.trees, min_leaf, stream(config.seed, "forest"), threads)
-    return Forest("forest", "forest", study.family, stand, leaf_was_chosen=not options.min_leaf)
+    forest = Forest("forest", "forest", study.family, stand, leaf_was_chosen=not options.min_leaf)
+    return forest.with_baseline(study.train)

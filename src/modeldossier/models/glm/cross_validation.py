@@ -1,8 +1,7 @@
 """Choose the penalty as R's `cv.glmnet` does: each fold has its own path, interpolated."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,8 +15,10 @@ from modeldossier.sample import Sample
 # cv.glmnet keeps held-out probabilities this far from 0 and 1.
 _PROBABILITY_MARGIN = 1e-5
 
-FoldFit = tuple[Path, np.ndarray]
-"""A path that was fitted without some rows, and its terms on those rows."""
+Terms = Callable[[np.ndarray], np.ndarray]
+"""From the positions of some rows to their terms."""
+FoldFit = tuple[Path, Terms]
+"""A path that was fitted without some rows, and the terms that it is in."""
 
 
 @dataclass(frozen=True)
@@ -56,16 +57,18 @@ def cross_validate(
     if family.least_squares and len(sample) > max(2 * (matrix.shape[1] + 1), 3 * len(held_out) - 1):
         path, losses = _gaussian_losses(family, matrix, sample, held_out, penalty, threads)
         return _summed(path, losses, np.bincount(folds, sample.weights))
-    fit = partial(fit_without, family, matrix, sample, penalty)
-    return cross_validate_fits(family, lambda _, rows: fit(rows), sample, folds, threads)
+
+    def fit(_: int | None, rows: np.ndarray) -> FoldFit:
+        return fit_without(family, matrix, sample, penalty, rows), matrix.__getitem__
+
+    return cross_validate_fits(family, fit, sample, folds, threads)
 
 
 def fit_without(
     family: Family, matrix: np.ndarray, sample: Sample, penalty: Penalty, rows: np.ndarray
-) -> FoldFit:
+) -> Path:
     kept = np.delete(np.arange(len(sample)), rows)
-    path = fit_path(family, matrix.T.take(kept, axis=1).T, sample.outcomes(kept), penalty)
-    return path, matrix[rows]
+    return fit_path(family, matrix.T.take(kept, axis=1).T, sample.outcomes(kept), penalty)
 
 
 def cross_validate_fits(
@@ -83,8 +86,8 @@ def cross_validate_fits(
     (path, _), *others = thread_map(lambda job: fit(*job), jobs, threads)
 
     def held_out_loss(fold: int) -> np.ndarray:
-        rows, (own, held) = held_out[fold], others[fold]
-        coefficients = own.at(path.lambdas)
+        rows, (own, terms) = held_out[fold], others[fold]
+        coefficients, held = own.at(path.lambdas), terms(rows)
         eta = coefficients[:, :1] + sample.offset[rows, None]
         eta += np.tensordot(coefficients[:, 1:], held, (1, 1)).transpose(0, 2, 1)
         mean = family.mean(eta)
@@ -94,9 +97,35 @@ def cross_validate_fits(
         weights = sample.weights[rows]
         return weights[None] @ deviance / weights.sum() if by_fold else deviance
 
+    def grouped_loss(fold: int) -> np.ndarray:
+        own, terms = others[fold]
+        return _grouped_deviance(
+            family, sample, held_out[fold], terms(np.arange(len(sample))), own.at(path.lambdas)
+        )
+
+    if family.is_censored:
+        losses = np.vstack(thread_map(grouped_loss, range(len(held_out)), threads))
+        return _summed(path, losses, np.bincount(folds, sample.weights))
     losses = np.vstack(thread_map(held_out_loss, range(len(held_out)), threads))
     by_row = sample.weights[np.concatenate(held_out)]
     return _summed(path, losses, np.bincount(folds, sample.weights) if by_fold else by_row)
+
+
+def _grouped_deviance(
+    family: Family, sample: Sample, rows: np.ndarray, matrix: np.ndarray, coefficients: np.ndarray
+) -> np.ndarray:
+    """What a fold's rows add to the deviance of the others (Verweij and van Houwelingen 1993).
+
+    A fold alone has too few rows at risk. As in `cv.glmnet`, ties here follow Breslow's rule.
+    """
+    kept = sample.weights.copy()
+    kept[rows] = 0
+    whole, rest = (family.risk_sets(replace(sample, weights=w)) for w in (sample.weights, kept))
+    assert whole and rest
+    whole, rest = whole.breslow, rest.breslow
+    hazards = (family.mean(matrix @ step[1:, 0] + sample.offset) for step in coefficients)
+    added = np.array([whole.misfit(each) - rest.misfit(each) for each in hazards])
+    return 2 * (added - whole.least_misfit + rest.least_misfit) / sample.weights[rows].sum()
 
 
 def _held_out(folds: np.ndarray) -> list[np.ndarray]:

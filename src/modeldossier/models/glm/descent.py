@@ -42,6 +42,7 @@ def descend(
     offset: np.ndarray,
     penalty: Penalty,
     ratio: float,
+    follow_up: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The path's lambdas, down to `ratio` of the first, and its (lambdas, 1 + terms, K) fits."""
     (rows, terms), outputs, name = matrix.shape, y.shape[1], family.glmnet_routine
@@ -83,9 +84,15 @@ def descend(
         arguments |= {"y": y[:, 0] - offset, "ka": 1 if terms < 500 else 2, "rsq": explained}
     else:
         arguments |= {"nulldev": 0.0, "dev": explained}
-    if name == "fishnet":
+    if name in ("fishnet", "coxnet"):
         arguments["g"] = offset.copy()
-    shift, columns = _columns(matrix, may_be_sparse=name != "gaussnet")
+    if follow_up is not None:
+        del arguments["y"], arguments["intr"]
+        # Ranks, because the routine takes no time of zero.
+        stop = np.unique(follow_up, return_inverse=True)[1] + 1.0
+        arguments |= {"start": np.zeros(rows), "stop": stop, "status": y[:, 0].astype(np.int32)}
+        arguments |= {"strata": np.zeros(0, np.int32), "efron": True}
+    shift, columns = _columns(matrix, may_be_sparse=name in ("lognet", "fishnet"))
     result = _routine(name, sparse="x" not in columns)(**arguments, **columns)
 
     # A negative code is a path that stopped early, which is still a path, as in R.

@@ -105,6 +105,8 @@ def _fit(
         start = cv.path.at(np.array([strength]))[0]
     solved = _solve(Objective.of(study.family, matrix, train), penalty, strength, start, TIGHT)
     glm = Glm(study.family, coding, strength, _per_sd(solved, coding, divisor))
+    before, glm = glm.scaled[0], glm.with_baseline(train)
+    solved[0] += glm.scaled[0] - before
     return Variant(glm, cv, linear_predictor(coding.scaled(study.test.values, divisor), solved))
 
 
@@ -126,7 +128,8 @@ def refit(near: Glm, coding: Coding, sample: Sample, options: GlmOptions, streng
     objective = Objective.of(near.family, prescaled_matrix(coding, options, sample), sample)
     start = starting_point(near, coding, objective)
     solved = _solve(objective, penalty_for(coding, options), strength, start, LOOSE)
-    return Glm(near.family, coding, strength, _per_sd(solved, coding, divisors(coding, options)))
+    scaled = _per_sd(solved, coding, divisors(coding, options))
+    return Glm(near.family, coding, strength, scaled).with_baseline(sample)
 
 
 def refit_variant(study: Study, options: GlmOptions, name: str, old: Variant, near: Glm) -> Variant:
@@ -185,8 +188,10 @@ def _tune(study: Study, scaling: Scaling, matrix: np.ndarray, threads: int) -> C
         own = coding if fold is None else study.fold_codings[fold]
         divisor, penalty = scaling.divisor(own), scaling.penalty(own)
         if is_large:
-            return fit_large_without(family, own, divisor, train, penalty, rows)
-        return fit_without(family, own.scaled(train.values, divisor), train, penalty, rows)
+            path = fit_large_without(family, own, divisor, train, penalty, rows)
+        else:
+            path = fit_without(family, own.scaled(train.values, divisor), train, penalty, rows)
+        return path, lambda wanted: own.scaled(train.values[wanted], divisor)
 
     if (study.choice and study.choice.found_any) or (is_large and not family.least_squares):
         cv = replace(cross_validate_fits(family, fit, train, study.folds, threads), is_plain=False)

@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from modeldossier.families.family import Family
-from modeldossier.models.glm.cross_validation import FoldFit
 from modeldossier.models.glm.objective import Penalty
-from modeldossier.models.glm.path import newton_path
+from modeldossier.models.glm.path import Path, newton_path
 from modeldossier.models.glm.wide import Wide
 from modeldossier.sample import Sample
 from modeldossier.terms.coding import Coding
@@ -21,7 +20,7 @@ def fit_large_without(
     sample: Sample,
     penalty: Penalty,
     rows: np.ndarray,
-) -> FoldFit:
+) -> Path:
     parts = []
     for b, (block, span) in enumerate(zip(coding.blocks, coding.spans, strict=True)):
         part = tabulate(block, coding.columns(b, sample.values))
@@ -29,5 +28,4 @@ def fit_large_without(
     weights = sample.weights.copy()
     weights[rows] = 0
     objective = Wide.over(family, parts, replace(sample, weights=weights))
-    path = newton_path(objective, penalty, roughly=True)
-    return path, coding.scaled(sample.values[rows], divisor)
+    return newton_path(objective, penalty, roughly=True)

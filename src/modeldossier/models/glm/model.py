@@ -1,6 +1,6 @@
 """One fitted GLM, and its predictions."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -66,6 +66,14 @@ class Glm(Model):
 
     def predict(self, sample: Sample, threads: int = 1) -> np.ndarray:
         return self.family.mean(self.eta(sample))
+
+    def with_baseline(self, rows: Sample) -> "Glm":
+        """Under censoring, with the intercept and timing of the rows that it was fitted to."""
+        if not self.family.is_censored:
+            return self
+        level, timing = self.family.baseline(rows, self.predict(rows))
+        scaled = np.vstack([self.scaled[0] + np.log(level), self.per_sd])
+        return replace(self, scaled=scaled, timing=timing)
 
     def replacer(self, job: Replacement) -> Replacer:
         """Update the linear predictor, since most blocks do not change."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from modeldossier.config.analysis import GlmOptions
 from modeldossier.families.family import Family
+from modeldossier.families.risk_sets import RiskSets
 from modeldossier.sample import Sample
 from modeldossier.terms.block import Block
 from modeldossier.terms.coding import Layout
@@ -86,6 +87,8 @@ class Objective:
     """The intercept-only fit."""
     spread: float
     """The root mean squared score of the null fit: for the gaussian family, the outcome's SD."""
+    risk_sets: RiskSets | None
+    """Under censoring. The loss then ignores the intercept, which stays where it starts."""
 
     @classmethod
     def of(cls, family: Family, matrix: np.ndarray, sample: Sample) -> "Objective":
@@ -97,11 +100,11 @@ class Objective:
         columns *= varies / sd
         null = np.zeros((design.shape[1], sample.y.shape[1]))
         null[0] = family.linear(family.null_rate(sample))
-        score = family.score(sample.y, family.null(sample))
+        score = family.score(sample.y, family.expected_outcome(sample, family.null(sample)))
         spread = float(np.sqrt(weights @ (score**2).sum(axis=1)))
-        offset = sample.offset[:, None]
+        offset, sets = sample.offset[:, None], family.risk_sets(replace(sample, weights=weights))
         return cls(
-            family, design, sample.y, weights[:, None], offset, mean, sd, varies, null, spread
+            family, design, sample.y, weights[:, None], offset, mean, sd, varies, null, spread, sets
         )
 
     def bounds(self, penalty: Penalty, strength: float) -> Bounds:
@@ -143,15 +146,40 @@ class Objective:
         """The fitted means, and half their mean deviance less a constant."""
         eta = self.eta(coefficients)
         mean = self.family.mean(eta)
+        if self.risk_sets:
+            return mean, self.risk_sets.misfit(mean[:, 0])
         return mean, float((self.weights[:, 0] @ self.family.misfit(self.y, eta, mean)).sum())
 
+    def half_deviance(self, fitted: np.ndarray) -> float:
+        if sets := self.risk_sets:
+            return sets.misfit(fitted[:, 0]) - sets.least_misfit
+        return float(self.weights[:, 0] @ self.family.deviance(self.y, fitted) / 2)
+
+    def expected(self, fitted: np.ndarray) -> np.ndarray:
+        """The expected `y`, which differs from `fitted` under censoring."""
+        return self.risk_sets.expected(fitted[:, 0])[:, None] if self.risk_sets else fitted
+
+    def score(self, fitted: np.ndarray) -> np.ndarray:
+        return self.family.score(self.y, self.expected(fitted))
+
+    def curvature(self, fitted: np.ndarray, *, fisher: bool = False) -> np.ndarray:
+        """By row. Under censoring, it is the curvature with the baseline hazard held fixed."""
+        mean = self.expected(fitted)
+        return self.family.curvature(mean if fisher else self.y, mean)
+
     def gradient(self, fitted: np.ndarray) -> np.ndarray:
-        return -(self.design.T @ (self.weights * self.family.score(self.y, fitted)))
+        return -(self.design.T @ (self.weights * self.score(fitted)))
 
     def hessian(self, fitted: np.ndarray, terms: np.ndarray, *, fisher: bool = False) -> np.ndarray:
         """Over the rows `terms` of the coefficients, flattened."""
         columns = self.design if len(terms) == self.design.shape[1] else self.design[:, terms]
-        curvature = self.family.curvature(fitted if fisher else self.y, fitted) * self.weights
+        curvature = self.curvature(fitted, fisher=fisher) * self.weights
+        if sets := self.risk_sets:
+            # The last part stands in for the intercept's curvature, and touches nothing else.
+            centre = self.weights.T @ columns
+            within = _gram(columns, curvature[:, 0])
+            within -= _gram(sets.means(fitted[:, 0], columns), sets.share)
+            return within + curvature.sum() * centre.T @ centre
         outputs = self.y.shape[1]
         blocks = np.empty((len(terms), outputs, len(terms), outputs))
         for k in range(outputs):

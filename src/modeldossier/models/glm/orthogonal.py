@@ -60,7 +60,7 @@ def solve_orthogonally(
 
 def _step(objective: Objective, fitted: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     """Newton's step, in a basis that is orthogonal among the rows that still carry information."""
-    curvature = objective.family.curvature(objective.y, fitted).sum(axis=1, keepdims=True)
+    curvature = objective.curvature(fitted).sum(axis=1, keepdims=True)
     sizes, directions = axes(objective.design, objective.weights * curvature)
     basis = directions / np.maximum(sizes, 1e-10 * sizes[0] + 1e-100)
     local = replace(objective, design=objective.design @ basis)

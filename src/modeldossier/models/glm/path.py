@@ -38,7 +38,8 @@ def fit_path(family: Family, matrix: np.ndarray, sample: Sample, penalty: Penalt
     if family.glmnet_routine is None:
         return newton_path(Objective.of(family, matrix, sample), penalty)
     ratio = smallest_ratio(*matrix.shape)
-    return Path(*descend(family, matrix, sample.y, sample.weights, sample.offset, penalty, ratio))
+    rows = sample.y, sample.weights, sample.offset
+    return Path(*descend(family, matrix, *rows, penalty, ratio, sample.follow_up))
 
 
 def nothing_varies(matrix: np.ndarray, y: np.ndarray) -> bool:
@@ -67,7 +68,7 @@ def newton_path(objective: Objective, penalty: Penalty, *, roughly: bool = False
     ratio = smallest_ratio(len(objective.y), len(pull))
     lambdas = largest / max(penalty.alpha, 1e-3) * ratio ** np.linspace(0, 1, LENGTH)
     mean, null = objective.evaluate(objective.null)
-    explicable = objective.weights[:, 0] @ objective.family.deviance(objective.y, mean) / 2
+    explicable = objective.half_deviance(mean)
     points, explained = [point], [(null - objective.evaluate(point)[1]) / explicable]
 
     def exactly(bounds: Bounds, start: np.ndarray) -> tuple[np.ndarray, float]:

@@ -30,7 +30,8 @@ def final_fit(study: Study, tested: RecordGlm) -> Published:
     for name, variant in tested.variants.items():
         near = variants["internal"] if name == "prescaled" else variant
         variants[name] = refit_variant(whole, tested.options, name, variant, near.glm)
+    fit = variants["prescaled"].glm
     glm = replace(
-        tested, coding=whole.coding, scaled=variants["prescaled"].glm.scaled, variants=variants
+        tested, coding=whole.coding, scaled=fit.scaled, timing=fit.timing, variants=variants
     )
     return Published(glm, whole, is_final=True)

@@ -32,9 +32,8 @@ class RecordGlm(Glm):
             else refit(glm, glm.coding, study.train, options, strength)
             for strength in (cv.lambda_min, cv.lambda_1se)
         )
-        return cls(
-            glm.family, glm.coding, glm.strength, glm.scaled, options, variants, at_min, at_1se
-        )
+        fit = glm.family, glm.coding, glm.strength, glm.scaled
+        return cls(*fit, options, variants, at_min, at_1se, timing=glm.timing)
 
     def refit(self, study: Study, rows: Sample, rng: np.random.Generator) -> Glm:
         """At the same penalty, with the terms made and chosen afresh."""

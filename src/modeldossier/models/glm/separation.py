@@ -51,8 +51,11 @@ def _is_pinned(objective: Objective, solved: np.ndarray, free: np.ndarray) -> bo
     An outlier can be predicted perfectly, and move far with each step, without any separation.
     """
     family, fitted = objective.family, objective.fitted(solved)
-    typical = family.variance(objective.fitted(objective.null))
-    open_rows = (family.variance(fitted) > 1e-6 * typical).all(axis=1)
+    typical = family.variance(objective.expected(objective.fitted(objective.null)))
+    open_rows = (family.variance(objective.expected(fitted)) > 1e-6 * typical).all(axis=1)
+    if sets := objective.risk_sets:
+        # A row that outweighs all the others at risk is predicted perfectly too.
+        open_rows &= sets.deviances(fitted[:, 0]) > 1e-6 * objective.y[:, 0]
     if open_rows.sum() < 2:
         return False
     columns = objective.design[:, 1:][:, free[1:].any(axis=1)]

@@ -64,7 +64,9 @@ def maximum_likelihood(study: Study) -> Unpenalized | str:
     change[0, 1:] = -coding.mean / coding.sd
     change = np.kron(change, np.eye(outputs))[:, free.ravel()]
     se = np.sqrt(((change @ errors.covariance) * change).sum(axis=1)).reshape(solved.shape)
-    glm, se = Glm(family, coding, 0.0, solved), np.where(free, se, np.nan)
+    glm, se = Glm(family, coding, 0.0, solved).with_baseline(train), np.where(free, se, np.nan)
+    if family.is_censored:
+        se[0] = np.nan  # The partial likelihood says nothing of the baseline hazard.
     return Unpenalized(glm, se, errors.critical, errors.method, errors.understated)
 
 
@@ -101,13 +103,13 @@ def sampling_errors(
     family, fitted, inside = objective.family, objective.fitted(solved), free.ravel()
     information = objective.hessian(fitted, np.arange(len(solved)), fisher=True)
     bread = np.linalg.inv(information[np.ix_(inside, inside)])
-    score, rows = family.score(train.y, fitted), train.size
+    score, rows = objective.score(fitted), train.size
     cluster = np.unique(train.cluster, return_inverse=True)[1]
     units, residual_df = rows if in_batches else int(cluster.max()) + 1, rows - len(bread)
     people, each = train.people[:, None], train.weights / train.people
     if units == rows and np.ptp(each) <= 1e-14 * each.max():
         method = "from the Fisher information"
-        if family.has_classes:
+        if family.has_classes or family.is_censored:
             return Errors(bread / rows, critical_value(np.inf), method)
         pearson = float((people * score**2 / family.curvature(fitted, fitted)).sum()) / residual_df
         if family.fixed_dispersion:
@@ -116,6 +118,13 @@ def sampling_errors(
         method += ", with Pearson's dispersion"
         return Errors(bread * pearson / rows, critical_value(residual_df), method)
     pull = score * objective.weights
+    if sets := objective.risk_sets:
+        design = objective.design[:, free[:, 0]]
+        parts = design * pull - objective.weights * sets.baseline_scores(fitted[:, 0], design)
+        totals = np.column_stack([np.bincount(cluster, part) for part in parts.T])
+        method = "robust estimates (Lin and Wei)" + f" over {units:,} clusters" * (units < rows)
+        # R's `coxph` gives these errors. Its normal interval would be too short for few clusters.
+        return Errors(bread @ (totals.T @ totals) @ bread, critical_value(units - 1), method)
     if in_batches:
         # The rows of an entry are independent, so their squares add.
         pull, cluster = pull / np.sqrt(people), np.arange(len(train))

@@ -53,13 +53,13 @@ class Wide(Objective):
         return eta
 
     def gradient(self, fitted: np.ndarray) -> np.ndarray:
-        pull = self.weights * self.family.score(self.y, fitted)
+        pull = self.weights * self.score(fitted)
         total, sums = pull.sum(axis=0), np.vstack([part.sums(pull) for part in self.parts])
         return -np.vstack([total, (sums - self.mean[:, None] * total) / self.sd[:, None]])
 
     def hessian(self, fitted: np.ndarray, terms: np.ndarray, *, fisher: bool = False) -> np.ndarray:
         """Only roughly, since it steers the steps and does not decide where they end."""
-        if self.y.shape[1] > 1:
+        if self.y.shape[1] > 1 or self.risk_sets:
             dense = Objective(**vars(self._narrow) | {"design": self._columns(terms).T * 1.0})
             found = dense.hessian(fitted, np.arange(len(terms)))
         else:

@@ -60,7 +60,7 @@ class Pursuit:
         sample, rows = self.ground.sample, ~self.inside
         mean = self.wide.family.mean(self.wide.eta(point)[rows])
         loss = np.zeros(len(sample))
-        loss[rows] = sample.weights[rows] * self.wide.family.deviance(sample.y[rows], mean)
+        loss[rows] = sample.weights[rows] * self.wide.family.deviances(sample.outcomes(rows), mean)
         return loss
 
     def with_more_pairs(self, count: int) -> "Pursuit":

@@ -15,8 +15,8 @@ LEAST_SCORE = 8.0
 def promising_pairs(ground: Ground, wide: Wide, point: np.ndarray) -> list[Pair]:
     """From the pair whose products best explain the fit's residuals."""
     fitted = wide.fitted(point)
-    residuals = wide.weights * wide.family.score(wide.y, fitted)
-    curvatures = wide.weights * wide.family.curvature(fitted, fitted)
+    residuals = wide.weights * wide.score(fitted)
+    curvatures = wide.weights * wide.curvature(fitted, fisher=True)
     sizes = [np.abs(part).sum() for part in wide.by_part(point[1:])]
     weights, columns = curvatures.sum(axis=1) / curvatures.sum(), {}
     for j in sorted(sorted(ground.sides, key=lambda j: -sizes[j])[:MOST_PREDICTORS]):
