@@ -64,20 +64,6 @@ def _deviance(family: Family, sample: Sample, predicted: np.ndarray, floor: floa
     return family.deviances(sample, np.clip(predicted, floor, 1 - floor) if floor else predicted)
 
 
-def lead(
-    family: Family,
-    sample: Sample,
-    predicted: np.ndarray,
-    floor: float,
-    other: np.ndarray,
-    null: np.ndarray,
-) -> Estimate:
-    """How much more of the deviance one model explains than the other, on the same rows."""
-    saved = family.deviances(sample, other) - _deviance(family, sample, predicted, floor)
-    weights = sample.weights
-    return ratio(weights * saved, weights * family.deviances(sample, null), sample.groupings)
-
-
 def rarest_class(sample: Sample) -> float:
     """The effective number of independent rows in the smallest of the classes that occur."""
     classes = np.column_stack([sample.y, 1 - sample.y])

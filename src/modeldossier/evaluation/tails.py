@@ -87,11 +87,17 @@ def guarded_rows(
     return list(wide.values())
 
 
+def extra_errors(tail: Tail, rows: int) -> float:
+    """How many more standard errors an interval on this many rows needs."""
+    skewed = min(tail.rows / rows * tail.skewness**2, 3)
+    return _ERRORS_PER_INDEX * max(tail.index - _LIGHT, 0) + skewed
+
+
 def _widened(metric: str, estimate: Estimate, tail: Tail, rows: int) -> MetricRow:
     is_total, times = metric not in ("gini", "deviance_explained"), tail.rows / rows
     unit = estimate.value / (tail.trained.value or np.inf) if is_total else 1.0
     se = np.fmax(estimate.se, unit * tail.trained.se * np.sqrt(times))
-    extra = _ERRORS_PER_INDEX * max(tail.index - _LIGHT, 0) + min(times * tail.skewness**2, 3)
+    extra = extra_errors(tail, rows)
     near, far = (
         metric_rows({metric: replace(estimate, se=se * (1 + more / critical_value(estimate.df)))})[
             0

@@ -1,47 +1,54 @@
-"""Say when a challenger is reliably better than the GLM, and which settings may close the gap."""
+"""Say when a challenger is reliably better than the subject, and what may close the gap."""
 
 from collections.abc import Sequence
+from math import isnan
 
 from modeldossier.config.schema import Config
-from modeldossier.evaluation.metrics import lead
-from modeldossier.evaluation.performance import Evaluation, null_predictions
-from modeldossier.intervals import Estimate
+from modeldossier.evaluation.comparison import paired
+from modeldossier.evaluation.performance import Evaluation
 from modeldossier.models.glm.model import Glm
 from modeldossier.models.model import Model
 from modeldossier.study.study import Study
 from modeldossier.wording import figure, listed
 
 LEAST_SHARE = 0.02
-"""Of what the challenger explains, or of what the GLM leaves if that is less."""
+"""Of what the challenger explains, or of what the subject leaves if that is less."""
+_METRIC = "deviance_explained"
 
 
 def lead_sentence(
-    study: Study, challengers: Sequence[Model], evaluation: Evaluation, config: Config
+    study: Study, models: Sequence[Model], evaluation: Evaluation, config: Config
 ) -> str:
-    leads = [(model, _clear_lead(study, model, evaluation)) for model in challengers]
+    named = {model.name: model for model in models}
+    subject, *others = (named[name] for name in evaluation.labels)
+    leads = [(model, _clear_lead(study, model, subject, evaluation)) for model in others]
     found = [(model, gain) for model, gain in leads if gain is not None]
     if not found:
         return ""
-    model, gain = max(found, key=lambda pair: float(pair[1].value))
-    value, low, high = (figure(100 * float(end), 2) for end in (gain.value, gain.low, gain.high))
-    tails = (evaluation.heavy_tailed.get(name, ()) for name in (model.name, Glm.name))
-    interval = "" if any("deviance_explained" in tail for tail in tails) else f" ({low} to {high})"
+    model, gain = max(found, key=lambda pair: pair[1][0])
+    value, low, high = (figure(100 * end, 2) for end in gain)
+    interval = "" if isnan(gain[1]) else f" ({low} to {high})"
     text = f"The {model.label} is reliably better, by {value} percentage points{interval}."
     keys = []
     if config.glm.shapes != "auto" and any(block.has_slope for block in study.coding.blocks):
         keys.append("“glm.shapes: auto”")
     if config.interactions != "auto" and len(study.names) > 1:
         keys.append("“interactions: auto”")
-    return f"{text} Setting {listed(keys)} may close the gap." if keys else text
+    if not keys or not isinstance(subject, Glm):
+        return text
+    return f"{text} Setting {listed(keys)} may close the gap."
 
 
-def _clear_lead(study: Study, model: Model, evaluation: Evaluation) -> Estimate | None:
+def _clear_lead(
+    study: Study, model: Model, subject: Model, evaluation: Evaluation
+) -> tuple[float, float, float] | None:
+    """How much more of the deviance it explains, with the interval of comparison.csv."""
     if not evaluation.better_than_mean[model.name]:
         return None
-    family, test, predictions = study.family, study.test, evaluation.predictions
-    floor = model.probability_floor if family.has_classes else 0.0
-    null = null_predictions(study, test)
-    gain = lead(family, test, predictions[model.name], floor, predictions[Glm.name], null)
+    table = evaluation.tables["comparison"].set_index(["model", "against", "metric"])
+    value, low, high = table.loc[(model.name, subject.name, _METRIC), ["difference", "low", "high"]]
+    # A long tail can leave a lead's size in doubt, but not its sign.
+    lowest = paired(study, evaluation.forecasts, model, subject)[_METRIC].low if isnan(low) else low
     explained = evaluation.gains[model.name].value
-    least = LEAST_SHARE * min(explained, 1 - explained + gain.value)
-    return gain if gain.low > 0 and gain.value > least else None
+    least = LEAST_SHARE * min(explained, 1 - explained + value)
+    return (value, low, high) if lowest > 0 and value > least else None

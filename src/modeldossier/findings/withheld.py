@@ -138,6 +138,8 @@ def _outlying_outcomes(
     if not is_shown(np.arange(len(test))):
         sheet.blank("performance", figures, metric=squared)
         sheet.blank("performance", ("low", "high"), metric=["actual_over_expected"])
+        sheet.blank("comparison", ("difference", "low", "high", "se", "p"), metric=squared)
+        sheet.blank("comparison", ("low", "high", "se", "p"), metric=["actual_over_expected"])
         if in_units:
             sheet.blank("sensitivity", ("test_loss",))
         where.append("the test rows")

@@ -6,6 +6,7 @@ from modeldossier.config.schema import Config
 from modeldossier.contract.learn import learn_contract
 from modeldossier.errors import DossierError
 from modeldossier.evaluation.calibration import calibration_table
+from modeldossier.evaluation.comparison import comparison_table
 from modeldossier.evaluation.effects import effects_table, levels_table
 from modeldossier.evaluation.held_out import forecast, null_forecast
 from modeldossier.evaluation.performance import (
@@ -91,6 +92,7 @@ def evaluate_models(
     calibration, withheld = calibration_table(study, predictions)
     tables = {
         "performance": performance,
+        "comparison": comparison_table(study, every, forecasts, tails),
         "calibration": calibration,
         "levels": levels_table(study, glm),
     }

@@ -80,7 +80,7 @@ def state_findings(
 ) -> Tables:
     by_time = bool(config.split.time)
     shown = standings(evaluation, glm, judgement.credit if judgement else None)
-    advice = lead_sentence(study, challengers, evaluation, config)
+    advice = lead_sentence(study, [glm, *challengers], evaluation, config)
     headline = headline_of(
         study, evaluation, ranked, judgement, refits, shown, split_by_time=by_time, advice=advice
     )
