@@ -107,14 +107,14 @@ def comparison_table(
     tails: Mapping[str, Mapping[str, Tail]],
 ) -> pd.DataFrame:
     """Each pair of models comes both ways round."""
-    rows: list[tuple[str, str, str, *tuple[float, ...]]] = []
+    rows: list[tuple[object, ...]] = []
     for one, other in combinations(models, 2):
         for metric, estimate in paired(study, forecasts, one, other).items():
             own = [tails[m.name][metric] for m in (one, other) if metric in tails.get(m.name, ())]
             value, low, high, *test = with_tails(estimate, own, len(study.test))
             rows.append((one.name, other.name, metric, value, low, high, *test))
             rows.append((other.name, one.name, metric, 0 - value, -high, -low, *test))
-    place = {model.name: index for index, model in enumerate(models)}
+    place: dict[object, int] = {model.name: index for index, model in enumerate(models)}
     rows.sort(key=lambda row: (place[row[0]], place[row[1]]))
     return pd.DataFrame(rows, columns=_COLUMNS)
 
