@@ -20,7 +20,7 @@ rule fit_standardized:
     """The same, standardized inside glmnet (`internal`) and beforehand (`prescaled`, the model of record)."""
     input:
         **made("study", "raw"),
-        settings=settings("glm"),
+        settings=settings("glm", *FOLD_SETTINGS),
     output:
         **made("glm"),
     log:

@@ -8,6 +8,8 @@ if PLAN.config.glm.is_symmetric or SEARCHES:
     TERM_SETTINGS += ["glm.penalty", "glm.unpenalized", "glm.limits"]
 if SEARCHES:
     TERM_SETTINGS += ["glm.alpha", "seed"]
+# With no hold-out, the fit of the GLM makes the terms again in each fold.
+FOLD_SETTINGS = [] if PLAN.config.split.test_fraction else TERM_SETTINGS
 
 
 rule group_predictors:
@@ -50,7 +52,7 @@ rule scale_terms:
     """Learn each term's mean and SD on the training rows."""
     input:
         **made("split", "screened", "correlation", "terms"),
-        settings=settings("groups", "privacy", "final_fit", "min_level_rows"),
+        settings=settings("groups", "privacy", "final_fit", "min_level_rows", "seed"),
     output:
         **made("study"),
     log:

@@ -12,8 +12,9 @@ Sign = Literal["positive", "negative"]
 
 
 class SplitOptions(Section):
-    test_fraction: float = Field(default=0.25, gt=0, lt=1)
-    """The share of rows to hold out."""
+    test_fraction: float = Field(default=0.25, ge=0, lt=1)
+    """The share of rows to hold out. With 0 the models use every row, and held-out figures come
+    from repeated nested cross-validation."""
     column: str | None = None
     """A column that says `train` or `test` for each row."""
     group: str | None = None
@@ -29,6 +30,12 @@ class SplitOptions(Section):
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
+        given = [key for key in ("column", "key", "time", "test_from") if getattr(self, key)]
+        if given and not self.test_fraction:
+            raise ValueError(
+                f"`test_fraction: 0` holds no row out, but `{given[0]}` chooses rows to hold out. "
+                "Remove one of them"
+            )
         if self.column and self.time:
             raise ValueError("give `column` or `time`, not both")
         if self.key and (self.column or self.time or self.group):

@@ -1,9 +1,9 @@
 """The whole config."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from modeldossier.config.analysis import (
     CorrelationOptions,
@@ -126,6 +126,13 @@ class Config(Section):
     @classmethod
     def _rising(cls, horizons: tuple[float, ...]) -> tuple[float, ...]:
         return tuple(sorted(set(horizons)))
+
+    @model_validator(mode="after")
+    def _no_second_fit(self) -> Self:
+        """With no hold-out, the first fit is already on all rows."""
+        if not self.split.test_fraction:
+            vars(self)["final_fit"] = "training_rows"
+        return self
 
     def column_roles(self) -> dict[str, Any]:
         """What the config says about how columns are read, as the readers' keywords."""

@@ -21,10 +21,11 @@ def shown_cells(
     allowed = np.bincount(cell, minlength=cells) >= fewest_rows
     if study.every_total:
         return allowed
-    if sample is study.test:
-        return study.test_ledger.shown(cell, allowed)
+    # With no hold-out the two are one sample, and the training rows' stricter rule holds.
     if sample is study.train:
         return study.train_ledger.shown(cell, allowed) & (not study.hides_mean)
+    if sample is study.test:
+        return study.test_ledger.shown(cell, allowed)
     amounts = private_amounts(study.family, sample)
     return safe_cells(cell, study.units_of(sample), amounts, allowed=allowed)
 

@@ -41,12 +41,12 @@ def _inputs(block: Block) -> str:
     return json.dumps(names, ensure_ascii=False) if len(names) > 1 else ""
 
 
-def levels_table(study: Study, glm: Glm) -> pd.DataFrame:
-    rows = []
-    for side, sample in (("train", study.train), ("test", study.test)):
+def levels_table(study: Study, glm: Glm, held_out: np.ndarray) -> pd.DataFrame:
+    rows, fitted = [], glm.predict(study.train)
+    for side, sample, predicted in (("train", study.train, fitted), ("test", study.test, held_out)):
         weights = sample.weights * study.weight_unit
         exposure = weights * sample.multiplier[:, 0]
-        actual, expected = (weights[:, None] * a for a in (sample.y, glm.predict(sample)))
+        actual, expected = (weights[:, None] * a for a in (sample.y, predicted))
         for block, column in zip(study.plain.blocks, sample.values.T, strict=True):
             if not isinstance(block, Factor):
                 continue

@@ -111,7 +111,7 @@ def _withheld(
     study: Study, sample: Sample, cell: np.ndarray, count: int, finer: np.ndarray
 ) -> np.ndarray:
     """The rating table has totals of the `finer` cells, which these must not give away."""
-    if sample is study.test and not study.is_refitted:
+    if sample is not study.train and not study.is_refitted:
         finer = cell
     hidden = np.bincount(cell, ~shown_cells(study, sample, finer)[finer], count) > 0
     # Withheld cells are safe together, so one band may hold them all, if it is safe itself.

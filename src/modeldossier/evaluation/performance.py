@@ -84,6 +84,13 @@ def tails_by_model(
 ) -> dict[str, dict[str, Tail]]:
     if is_bounded(study.family, study.train):
         return {}
+    if study.is_cross_validated:
+        # Every row has a held-out error, so there are no further rows to learn a tail from.
+        every = {**predictions, NULL: null_predictions(study, study.test)}
+        return {
+            model: learn_tails(study.family, study.test, predicted, study.apart, predicted[:0])
+            for model, predicted in every.items()
+        }
     train, test = at_most(study.train, _TAIL_ROWS, stream(seed, "tails")), study.test
     pairs = {m.name: (m.predict(train, threads), predictions[m.name]) for m in models}
     pairs[NULL] = null_predictions(study, train), null_predictions(study, test)

@@ -68,11 +68,11 @@ def _leading(study: Study, glm: Glm) -> list[int]:
 
 def _periods(study: Study, time: pd.Series, fewest: int) -> list[Period]:
     """Runs of whole years, quarters, months or days. A split by time is never straddled."""
-    rows = study.train.joined(study.test)
+    rows = study.every_row
     is_test, times = np.arange(len(rows)) >= len(study.train), time.loc[rows.rows]
     step, labels = _steps(times)
     known = step >= 0
-    later = bool(times[~is_test].max() < times[is_test].min())
+    later = bool(is_test.any() and times[~is_test].max() < times[is_test].min())
     count = int(np.clip(rows.size // (5 * fewest), 2, MOST_PERIODS))
     run = step * min(count, len(labels)) // max(len(labels), 1)
     key, periods, units = 2 * run + (is_test & later), [], study.units_of(rows)
@@ -80,7 +80,13 @@ def _periods(study: Study, time: pd.Series, fewest: int) -> list[Period]:
         inside = known & (key == value)
         if rows.people[inside].sum() >= fewest and len(np.unique(units[inside])) >= FEWEST_UNITS:
             ends = dict.fromkeys(labels[end] for end in (step[inside].min(), step[inside].max()))
-            sample = ("train", "test")[value % 2] if later else "both"
+            sample = (
+                ("train", "test")[value % 2]
+                if later
+                else "train"
+                if study.is_cross_validated
+                else "both"
+            )
             periods.append(Period(" to ".join(ends), sample, rows.take(inside)))
     return periods
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from modeldossier.errors import DossierError
 from modeldossier.evaluation.performance import Evaluation
+from modeldossier.models.by_fold import held_parts
 from modeldossier.models.glm.fits import divisors, scales_everything
 from modeldossier.models.glm.model import Glm
 from modeldossier.models.glm.objective import linear_predictor, penalty_for
@@ -49,6 +51,7 @@ def run_checks(
         _internal_equals_prescaled(study, record, matrix),
         *(_optimality(study, record, name, matrix) for name in record.variants),
         _scaler_rows(study, matrix),
+        *([_fold_rows(study, record)] if study.is_cross_validated else []),
         *([_final_fit(published)] if published.is_final else []),
         _model_file(study, published.glm, model),
         *_permutation_baselines(study, evaluation, baselines),
@@ -63,13 +66,33 @@ def run_checks(
     return table[["check", "status", "value", "tolerance", "detail"]]
 
 
+def _scored(study: Study) -> str:
+    return "the training rows" if study.is_cross_validated else "the test rows"
+
+
+def _fold_rows(study: Study, record: RecordGlm) -> Check:
+    """A fold's model that had seen the fold would have learned other means."""
+    gaps = [0.0]
+    for rows, own in chain(*held_parts(study, record)):
+        assert isinstance(own, Glm)
+        rest, coding = study.train.take(np.delete(np.arange(len(study.train)), rows)), own.coding
+        mean = np.average(coding.original(rest.values), axis=0, weights=rest.weights)
+        gaps += list(np.abs(coding.mean - mean) / (coding.sd + np.abs(mean)))
+        gaps.append(len(np.intersect1d(rest.cluster, study.train.cluster[rows])))
+    detail = (
+        "In each fold of the cross-validation, the other rows alone give the GLM's means, and no "
+        "unit or block of time is on both sides."
+    )
+    return Check("fold_training_rows", float(np.max(gaps)), 1e-9, detail)
+
+
 def _back_transformation(study: Study, record: RecordGlm) -> Check:
     matrix, original = study.coding.original(study.test.values), record.original
     gap = np.abs(linear_predictor(matrix, original) - record.variants["prescaled"].test_eta).max()
     size = linear_predictor(np.abs(matrix), np.abs(original)).max()
     detail = (
-        "The back-transformed model reproduces the scaled one's linear predictor on the test rows, "
-        "relative to the size of the terms summed."
+        "The back-transformed model reproduces the scaled one's linear predictor on "
+        f"{_scored(study)}, relative to the size of the terms summed."
     )
     return Check("back_transformation", gap / (size or 1.0), 1e-10, detail)
 
@@ -140,10 +163,12 @@ def _scaler_rows(study: Study, matrix: np.ndarray) -> Check:
     sd = np.sqrt(np.average((matrix - mean) ** 2, axis=0, weights=weights))
     gaps = np.abs(coding.mean - mean) / (sd + np.abs(mean)), np.abs(coding.sd / sd - 1)
     train, test = (
-        part.rows if part.serial is None else part.serial for part in (study.train, study.test)
+        part.rows if part.serial is None else part.serial for part in (study.train, study.apart)
     )
     shared = len(np.intersect1d(train, test))
     detail = "No test row is a training row, and the training rows alone give each mean and SD."
+    if study.is_cross_validated:
+        detail = "The training rows, which are all rows, give each mean and SD."
     return Check("scaler_training_rows", float(np.max(gaps)) + shared, 1e-9, detail)
 
 
@@ -163,7 +188,7 @@ def _model_file(study: Study, record: RecordGlm, model: ModelFile) -> Check:
     gap = (
         np.abs(scored - expected) / np.maximum(np.abs(expected), study.family.eta_unit(study.train))
     ).max()
-    detail = "Scoring test rows from model.json alone gives the pipeline's own predictions."
+    detail = f"Scoring {_scored(study)} from model.json alone gives the pipeline's own predictions."
     # Rounding in the published intercept grows with the terms that it has to cancel.
     terms = (
         np.abs(study.coding.mean) @ np.abs(record.original[1:]) / study.family.eta_unit(study.train)

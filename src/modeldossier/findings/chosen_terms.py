@@ -50,7 +50,11 @@ def choice_disclosures(study: Study, glm: RecordGlm, config: Config) -> Iterator
             f"A search of the training rows chose shapes for {counted(len(used) - pairs, 'number')}"
             f", and {counted(pairs, 'interaction')}. Another sample would give other edges and "
             "bends, so read each effect as a whole. Intervals for single terms do not allow for "
-            "the search, and are too narrow. The test rows had no part in it."
+            "the search, and are too narrow. "
+        ) + (
+            "Each fold of the cross-validation made a search of its own."
+            if study.is_cross_validated
+            else "The test rows had no part in it."
         )
     yield Disclosure("chosen_terms", "model", "caution" if used else "note", text)
     if (searched := study.choice.searched_rows) < len(study.train):

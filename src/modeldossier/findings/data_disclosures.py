@@ -6,6 +6,7 @@ import numpy as np
 
 from modeldossier.config.schema import Config
 from modeldossier.disclosure import Disclosure
+from modeldossier.findings.no_hold_out import cross_validation_text
 from modeldossier.findings.ranked import RAW, STANDARDIZED, Ranked
 from modeldossier.models.glm.record import RecordGlm
 from modeldossier.study.study import Study
@@ -13,7 +14,7 @@ from modeldossier.wording import counted, figure, listed, percent
 
 
 def coding_disclosures(study: Study) -> Iterator[Disclosure]:
-    coding, samples, missing = study.coding, (study.train, study.test), []
+    coding, samples, missing = study.coding, (study.train, study.apart), []
     for b, block in enumerate(coding.blocks):
         train, test = (coding.columns(b, sample.values) for sample in samples)
         names = tuple(predictor.name for predictor in block.inputs)
@@ -28,6 +29,8 @@ def coding_disclosures(study: Study) -> Iterator[Disclosure]:
         counts = [int(np.isnan(columns).any(axis=0).sum()) for columns in (train, test)]
         if any(counts) and block.describe_missing():
             where = f"{counted(counts[0], 'training row')} and {counted(counts[1], 'test row')}"
+            if study.is_cross_validated:
+                where = counted(counts[0], "row")
             text = f"{block.name} is missing in {where}. These {block.describe_missing()}."
             many = sum(counts) >= sum(map(len, samples)) / 100
             note = Disclosure(
@@ -39,11 +42,13 @@ def coding_disclosures(study: Study) -> Iterator[Disclosure]:
 
 def scaling_disclosures(study: Study, glm: RecordGlm, ranked: Ranked) -> Iterator[Disclosure]:
     coding, weighted = study.coding, "weighted " * bool(np.ptp(study.train.weights))
+    used = f"applied unchanged to the {study.test.size:,} test rows"
+    if study.is_cross_validated:
+        used = "learned again in each fold of the cross-validation"
     text = (
         f"Each term's {weighted}mean and SD were learned on the {study.train.size:,} training "
-        "rows alone, with divisor n as in glmnet, and applied unchanged to the "
-        f"{study.test.size:,} test rows. Coefficients were then transformed back to original "
-        "units."
+        "rows alone, with divisor n as in glmnet, and "
+        f"{used}. Coefficients were then transformed back to original units."
     )
     yield Disclosure("scaling_rows", "scaling", "note", text)
     if indicators := int(coding.is_indicator.sum()):
@@ -171,11 +176,13 @@ def correlation_disclosures(study: Study) -> Iterator[Disclosure]:
 
 
 def split_disclosures(study: Study, config: Config) -> Iterator[Disclosure]:
-    train, test = study.train, study.test
+    train, test = study.train, study.apart
     share = percent(test.size / (train.size + test.size))
     text = (
         f"{study.split} They are {test.size:,} rows, or {share}; {train.size:,} are for training."
     )
+    if study.is_cross_validated:
+        text = cross_validation_text(study)
     yield Disclosure("split", "data", "note", text)
     old, new = study.units_of(train), study.units_of(test)
     if both := len(np.intersect1d(old, new)):

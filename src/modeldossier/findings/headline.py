@@ -164,9 +164,8 @@ def sensitivity_sentence(refits: Sequence[Refit]) -> str:
     worst = sorted(refits, key=lambda refit: (refit.moves.share, refit.moves.sizes.max()))[-1]
     if not worst.moves.share:
         others = counted(len(refits), "other modelling choice")
-        return (
-            f"In refits under {others}, no test prediction moves by more than {worst.moves.limit}."
-        )
+        none = f"no {worst.predictions} moves by more than {worst.moves.limit}"
+        return f"In refits under {others}, {none}."
     choice = f"{worst.detail[0].lower()}{worst.detail[1:]}: {worst.movement}"
     if len(refits) == 1:
         return f"One other modelling choice was tried, {choice}."

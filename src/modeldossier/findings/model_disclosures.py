@@ -72,7 +72,8 @@ def _extrapolation(study: Study, glm: Glm) -> Iterator[Disclosure]:
 
 def performance_disclosures(study: Study, glm: Glm, evaluation: Evaluation) -> Iterator[Disclosure]:
     yield from _miscalibration(study, glm, evaluation)
-    yield from _extrapolation(study, glm)
+    if not study.is_cross_validated:
+        yield from _extrapolation(study, glm)
     if few := shortfall(study, study.test, "test", 30, 30, 30):
         text = (
             f"Held-out figures are rough, and so are their intervals, if any: there are only {few}."

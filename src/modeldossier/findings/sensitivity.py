@@ -32,11 +32,14 @@ class Refit:
     rank_moves: np.ndarray
     moves: Moves
     test_loss: float
+    """NaN with no hold-out, where the refit has seen every row."""
+    predictions: str = "test prediction"
+    """What one of the predictions that were compared is called."""
 
     @property
     def movement(self) -> str:
         return (
-            f"{percent(self.moves.share)} of test predictions move by more than "
+            f"{percent(self.moves.share)} of {self.predictions}s move by more than "
             f"{self.moves.limit}, and the largest move is {self.moves.largest}"
         )
 
@@ -86,7 +89,7 @@ def _scenarios(study: Study, record: RecordGlm, threads: int) -> Iterator[tuple[
 def _compare(study: Study, record: Glm, scenario: str, detail: str, glm: Glm) -> Refit:
     test, family, after = study.test, study.family, glm.predict(study.test)
     places = (ranks(standardized_sizes(model, study.train)) for model in (glm, record))
-    return Refit(
+    found = Refit(
         scenario=scenario,
         detail=detail,
         strength=glm.strength,
@@ -97,6 +100,9 @@ def _compare(study: Study, record: Glm, scenario: str, detail: str, glm: Glm) ->
         moves=family.moves(record.predict(test), after, public_outcome_sd(study, study.train)),
         test_loss=float(np.average(family.losses(test, after), weights=test.weights)),
     )
+    if study.is_cross_validated:
+        return replace(found, test_loss=np.nan, predictions="prediction")
+    return found
 
 
 def sensitivity_table(refits: Sequence[Refit]) -> pd.DataFrame:

@@ -9,10 +9,9 @@ from modeldossier.tables import Tables
 
 def split_tables(study: Study) -> Tables:
     """A counted row can be on both sides. No table gives its count, which is one of its values."""
-    rows = study.train.outcomes(np.arange(len(study.train))).joined(
-        study.test.outcomes(np.arange(len(study.test)))
-    )
-    fold = np.append(study.folds + 1, np.zeros(len(study.test), dtype=int))
+    train, test = (part.outcomes(np.arange(len(part))) for part in (study.train, study.apart))
+    rows = train.joined(test)
+    fold = np.append(study.folds + 1, np.zeros(len(test), dtype=int))
     ends = pd.Series(fold).groupby(rows.rows).agg(["min", "max"]).reindex(study.table_rows)
     low, high = ends["min"], ends["max"]
     split = pd.DataFrame(

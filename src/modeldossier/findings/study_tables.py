@@ -12,6 +12,7 @@ from modeldossier.disclosure import Disclosure
 from modeldossier.evaluation.cells import shown_cells
 from modeldossier.evaluation.one_way import ledger_weights
 from modeldossier.findings.data_disclosures import amplification
+from modeldossier.findings.no_hold_out import cross_validation_facts
 from modeldossier.findings.specification import specification_facts
 from modeldossier.findings.split_tables import split_tables
 from modeldossier.models.model import Model
@@ -67,7 +68,7 @@ def study_tables(study: Study, config: Config) -> dict[str, pd.DataFrame]:
 def summary_table(
     study: Study, challengers: Sequence[Model], config: Config, **more: object
 ) -> pd.DataFrame:
-    family, train, test = study.family, study.train, study.test
+    family, train, test = study.family, study.train, study.apart
     has_events = family.has_event or family.takes_exposure or family.is_censored
     events = [int((part.people @ (part.y > 0)).sum()) for part in (train, test)]
     against = f" against {study.classes[0]}" if family.per_class else ""
@@ -93,6 +94,7 @@ def summary_table(
         "split": study.split,
         "kept_together": _kept_together(study),
         "folds": study.folds.max() + 1,
+        **cross_validation_facts(study),
         "alpha": config.glm.alpha,
         "penalty": config.glm.penalty,
         **{key: fact for model in challengers for key, fact in model.facts().items()},
@@ -110,8 +112,8 @@ def summary_table(
 def _ledger_totals(study: Study) -> dict[str, float]:
     """The outcome and the exposure that a reviewer reconciles with the books."""
     totals = {}
-    for side, sample in (("train", study.train), ("test", study.test)):
-        if not shown_cells(study, sample, np.zeros(len(sample), dtype=np.intp))[0]:
+    for side, sample in (("train", study.train), ("test", study.apart)):
+        if len(sample) and not shown_cells(study, sample, np.zeros(len(sample), dtype=np.intp))[0]:
             return {}
         weights = ledger_weights(study, sample)
         totals[f"actual_{side}"] = float((weights * sample.y[:, 0]).sum())

@@ -27,7 +27,7 @@ from modeldossier.refresh.frozen import frozen_table
 from modeldossier.refresh.impact import Gauge
 from modeldossier.refresh.overlap import Overlap, Standing
 from modeldossier.refresh.profile import profiles_of
-from modeldossier.refresh.refit import Edition, sample_size
+from modeldossier.refresh.refit import Edition, held_out_size
 from modeldossier.sample import Sample
 from modeldossier.study.counted import expand
 from modeldossier.study.outcome import read_outcome, target_column
@@ -100,7 +100,7 @@ def assess(
     arrived = {window: rows.written_out(times * mask) for window, mask in masks.items()}
     blurred, earlier = overlap.close and not every_total, dict(baseline.tables)
     if blurred:
-        tested = sample_size(earlier, "test")
+        tested = held_out_size(earlier)
         earlier["performance"] = blurred_performance(earlier["performance"], tested)
     profiles = profiles_of(model, earlier)
     gauge = Gauge(model, profiles, family.eta_unit(sample), config.seed, every_total)

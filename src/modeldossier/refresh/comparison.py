@@ -29,7 +29,7 @@ from modeldossier.refresh.fit import require_same_form, respelled
 from modeldossier.refresh.hashes import RowHashes
 from modeldossier.refresh.history import input_changes, latest_window, trend_table
 from modeldossier.refresh.overlap import Overlap, Standing, find_overlap, from_record, to_record
-from modeldossier.refresh.refit import Edition, refit_tables, sample_size
+from modeldossier.refresh.refit import Edition, held_out_size, refit_tables, sample_size
 from modeldossier.seal.approval import in_words
 from modeldossier.seal.files import write_json
 from modeldossier.seal.manifest import MANIFEST
@@ -70,7 +70,7 @@ def write_refresh(
     )
     require_same_form(baseline.model, refit.model, table, config.refresh.ignore)
     units = by_label(pd.Series(study.units, study.table_rows).reindex(frame.index))
-    parts = (study.table_rows[study.selected], study.train.rows, study.test.rows)
+    parts = (study.table_rows[study.selected], study.train.rows, study.apart.rows)
     selected, trained, tested = (frame.index.isin(rows) for rows in parts)
     standing = Standing(units, selected, trained, tested, times, study.dependence.copies)
     overlaps = {
@@ -95,7 +95,7 @@ def write_refresh(
     since_first = largest_psi(first, watched.loc[judged.windows[window]])
     trend = _edition(ids["last"]).tables["trend"] if ids["last"] else None
     if close and trend is not None:
-        held_out = sample_size(baseline.tables, "test")
+        held_out = held_out_size(baseline.tables)
         trend = blurred_trend(trend, judged.tables["frozen_performance"], held_out)
     made["trend"] = trend_table(
         None if trend is None else (_manifest(ids["last"]), trend),

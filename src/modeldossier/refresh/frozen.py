@@ -15,7 +15,7 @@ from modeldossier.families.family import Family
 from modeldossier.intervals import Estimate, critical_value, holm, weighted_mean
 from modeldossier.models.glm.model import Glm
 from modeldossier.privacy import has_safe_spread, is_safe, safe_cells
-from modeldossier.refresh.refit import sample_size
+from modeldossier.refresh.refit import held_out_size, sample_size
 from modeldossier.sample import Sample
 from modeldossier.study.revealing import private_amounts
 
@@ -42,7 +42,7 @@ def frozen_table(
     """
     held_out = overall(baseline["performance"])
     held_out = held_out[held_out["model"] == Glm.name].set_index("metric")
-    sizes = sample_size(baseline, "train"), sample_size(baseline, "test")
+    sizes = sample_size(baseline, "train"), held_out_size(baseline)
     records, dominated = [], []
     for window, (sample, predicted) in windows.items():
         found = metrics(family, sample, predicted, family.null(sample))
@@ -131,6 +131,9 @@ def _calibration(
         value, low, high = held_out.loc["actual_over_expected", ["value", "low", "high"]]
         before = _standard_error(value, low, high, tested)
         se = np.maximum(se, before * np.sqrt(tested / sample.size))
+    elif not family.in_outcome_units and "rmse" in held_out.index:
+        # Cross-validation gives no actual over expected, but the size of its errors says as much.
+        se = np.fmax(se, held_out.at["rmse", "value"] / scale / np.sqrt(sample.size))
     found = Estimate(gap.value / scale, se, gap.df)
     # The baseline's intercept came from a sample too.
     p = 2 * ndtr(-np.abs(found.value) / (se * np.sqrt(1 + sample.size / trained)))

@@ -68,7 +68,7 @@ def _decline(row: Row, family: Family) -> str:
     known = not isnan(row["value"])
     if row["metric"] != "gap":
         moved = "Gini fell" if row["metric"] == "gini" else f"{family.deviance_name} rose"
-        figures = f" from {figure(row['before'])} on its test rows to {figure(row['value'])}"
+        figures = f" from {figure(row['before'])} on its held-out rows to {figure(row['value'])}"
         return f"The baseline model's {moved}{figures * known} {_on(row)}"
     subject = f"The {family.average_name(row['class'])}"
     if not known:
@@ -145,7 +145,7 @@ def no_decline(frozen: pd.DataFrame, family: Family) -> Iterator[str]:
     for row in frozen[frozen["metric"] == "deviance"].dropna(subset="value")[:1].to_dict("records"):
         value, low, high, before = (figure(row[x]) for x in ("value", "low", "high", "before"))
         span = "" if isnan(row["low"]) else f" ({low} to {high})"
-        was = "was withheld on its test rows" if isnan(row["before"]) else f"was {before}"
+        was = "was withheld on its held-out rows" if isnan(row["before"]) else f"was {before}"
         yield (
             f"The baseline's model performs within its limits {_on(row)}. Its "
             f"{family.deviance_name} is {value}{span}, and {was}."

@@ -37,6 +37,11 @@ def sample_size(tables: Mapping[str, pd.DataFrame], sample: str) -> int:
     return int(tables["summary"].set_index("key")["fact"][f"rows_{sample}"])
 
 
+def held_out_size(tables: Mapping[str, pd.DataFrame]) -> int:
+    """The rows behind its held-out figures. With no hold-out, those are the training rows."""
+    return sample_size(tables, "test") or sample_size(tables, "train")
+
+
 def refit_tables(
     earlier: Mapping[str, Edition], refit: Edition, frame: pd.DataFrame, close: Container[str] = ()
 ) -> dict[str, pd.DataFrame]:

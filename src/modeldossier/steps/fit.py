@@ -30,6 +30,7 @@ from modeldossier.models.glm.scoring import ModelFile, describe_model
 from modeldossier.models.glm.unpenalized import Unpenalized, maximum_likelihood
 from modeldossier.models.model import Model
 from modeldossier.reading.table import Table
+from modeldossier.steps.folds import challengers_with_folds, glm_with_folds
 from modeldossier.study.study import Study
 from modeldossier.tables import Tables
 
@@ -44,7 +45,7 @@ def fit_standardized(study: Study, raw: Variant, config: Config, threads: int) -
     internal = fits.fit_internal(study, config.glm, threads)
     prescaled = fits.fit_scaled(study, config.glm, internal, threads)
     variants = {"raw": raw, "internal": internal, "prescaled": prescaled}
-    return RecordGlm.of(study, config.glm, variants)
+    return glm_with_folds(study, RecordGlm.of(study, config.glm, variants), config, threads)
 
 
 def fit_final(study: Study, glm: RecordGlm, config: Config) -> Published:
@@ -58,7 +59,11 @@ def fit_unpenalized(study: Study, config: Config) -> Unpenalized | str:
 
 
 def fit_challengers(study: Study, config: Config, threads: int) -> list[Model]:
-    made = [model for maker in CHALLENGERS for model in maker(study, config, threads)]
+    made = [
+        model
+        for maker in CHALLENGERS
+        for model in challengers_with_folds(study, maker, config, threads)
+    ]
     names = [NULL, Glm.name, *(model.name for model in made)]
     if len(set(names)) < len(names):
         raise DossierError(f"Each model needs a name of its own, but the names are {names}.")
@@ -94,7 +99,7 @@ def evaluate_models(
         "performance": performance,
         "comparison": comparison_table(study, every, forecasts, tails),
         "calibration": calibration,
-        "levels": levels_table(study, glm),
+        "levels": levels_table(study, glm, predictions[glm.name]),
     }
     labels = {model.name: model.label for model in every}
     return Evaluation(

@@ -8,6 +8,7 @@ from typing import Any
 from modeldossier.config.schema import Config
 from modeldossier.evaluation.performance import Evaluation
 from modeldossier.findings.chosen_terms import FIXING_FILE
+from modeldossier.findings.no_hold_out import in_held_out_words
 from modeldossier.findings.ranked import Ranked
 from modeldossier.findings.withheld import withhold
 from modeldossier.models.glm.record import RecordGlm
@@ -52,7 +53,8 @@ def gather_tables(
 ) -> Tables:
     results = coefficients | evaluation.tables | ranked.tables | findings | (curves or {})
     results |= rates | diagnostics
-    return withhold(description | results | disclosures | checks | bins, study, evaluation)
+    tables = withhold(description | results | disclosures | checks | bins, study, evaluation)
+    return in_held_out_words(tables, study)
 
 
 def write_results(tables: Tables, model_file: ModelFile, glm: RecordGlm, results: Path) -> None:

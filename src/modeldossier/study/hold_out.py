@@ -65,6 +65,10 @@ def drawn_test_rows(
         together = f", keeping the rows of each {unit or 'unit'} together"
     elif dependence.copies:
         together = ", keeping each row and its copies together"
+    if not share:
+        balance = ", stratified by outcome" if np.ptp(stratum) else ""
+        said = f"No rows are set aside. Folds were drawn at random{balance}{together}."
+        return np.zeros(len(frame), dtype=bool), said
     # The rows that one line of the table stands for share its id, and are still drawn one by one.
     is_counted = bool(config.counts or config.trials)
     if config.id is not None and not blocks_of and (unit or not is_counted):

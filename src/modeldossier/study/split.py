@@ -68,6 +68,7 @@ def split_table(table: Table, config: Config) -> Split:
     is_test, dependence = grouping.is_test, grouping.dependence
     _require_enough(outcome, is_test, config)
     outcome = with_horizons(outcome, ~is_test, config)
+    scored = is_test if is_test.any() else ~is_test
     if dependence.id_column:
         roles.append(dependence.id_column)
     outcomes = Sample(
@@ -95,7 +96,7 @@ def split_table(table: Table, config: Config) -> Split:
         outcomes=outcomes,
         is_test=is_test,
         folds=_folds(table.frame, outcomes.take(~is_test), dependence, config),
-        subgroups={name: _subgroup(frame[name], is_test) for name in config.subgroups},
+        subgroups={name: _subgroup(frame[name], scored) for name in config.subgroups},
         roles=tuple(roles),
         columns=tuple(frame.columns),
         table_rows=table.frame.index.to_numpy(),
@@ -149,7 +150,13 @@ def _roles(frame: pd.DataFrame, config: Config) -> list[str]:
 def _require_enough(outcome: Outcome, is_test: np.ndarray, config: Config) -> None:
     train, test, target = int((~is_test).sum()), int(is_test.sum()), config.target
     hint = "".join(f" {n.text}" for n in outcome.disclosures if n.code in _EXPLAIN_FEW_ROWS)
-    if train < FEWEST_TRAINING_ROWS or test < FEWEST_TEST_ROWS:
+    holds_out = bool(config.split.test_fraction)
+    if not holds_out and train < FEWEST_TRAINING_ROWS + FEWEST_TEST_ROWS:
+        raise InputError(
+            f"Too few rows: {train:,}, where at least {FEWEST_TRAINING_ROWS + FEWEST_TEST_ROWS} "
+            f"are needed. Add rows.{hint}"
+        )
+    if train < FEWEST_TRAINING_ROWS or (holds_out and test < FEWEST_TEST_ROWS):
         raise InputError(
             f"Too few rows: {train:,} for training and {test:,} for testing, where at least "
             f"{FEWEST_TRAINING_ROWS} and {FEWEST_TEST_ROWS} are needed. "
@@ -162,7 +169,12 @@ def _require_enough(outcome: Outcome, is_test: np.ndarray, config: Config) -> No
         kinds = {1: "is above zero"}
     for code, kind in kinds.items():
         held, total = (outcome.stratum[is_test] == code).sum(), (outcome.stratum == code).sum()
-        if total - held < FEWEST_EVENTS or not held:
+        if not holds_out and total <= FEWEST_EVENTS:
+            raise InputError(
+                f"Too few events: {target!r} {kind} in {total:,} of {len(is_test):,} rows, where "
+                f"at least {FEWEST_EVENTS + 1} are needed. Add rows or merge classes.{hint}"
+            )
+        if holds_out and (total - held < FEWEST_EVENTS or not held):
             raise InputError(
                 f"Too few events: {target!r} {kind} in {total:,} of {len(is_test):,} rows "
                 f"({total - held:,} for training, {held:,} for testing), where at least "
@@ -204,10 +216,10 @@ def _given_folds(column: pd.Series) -> np.ndarray:
     return pd.Index(in_order(text.unique())).get_indexer(text)
 
 
-def _subgroup(column: pd.Series, is_test: np.ndarray) -> pd.Series:
+def _subgroup(column: pd.Series, scored: np.ndarray) -> pd.Series:
     if column.nunique() > MOST_SUBGROUPS:
         raise InputError(
             f"`subgroups` names {column.name!r}, which has {column.nunique():,} values, and the "
             f"limit is {MOST_SUBGROUPS}. Add a banded copy of it, and list that in `exclude` too."
         )
-    return labels(column[is_test]).astype(object).fillna("(missing)")
+    return labels(column[scored]).astype(object).fillna("(missing)")

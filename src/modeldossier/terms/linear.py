@@ -93,6 +93,8 @@ class Linear(Block):
             return listed(
                 [
                     f"{exact(value)} ({counted(old, 'training row')}, {counted(new, 'test row')})"
+                    if len(test[0])
+                    else f"{exact(value)} ({counted(old, 'row')})"
                     for value, (old, new) in zip(values, rows, strict=True)
                 ],
                 len(values),

@@ -19,7 +19,7 @@ class Published:
 
 def on_all_rows(study: Study) -> Study:
     """The terms stay those that were tested. Only their means and SDs are learned again."""
-    rows = study.train.joined(study.test)
+    rows = study.every_row
     return replace(study, train=rows, coding=scale(study.coding.blocks, rows))
 
 

@@ -64,9 +64,11 @@ def one_way(contents: Contents, view: Sequence[OneWay]) -> Figure:
             panel.plot(x, values(rows, "actual_rate"), **_ACTUAL[side], markeredgewidth=0.7)
         name_places(panel, [place_name(r["level"], r["lower"], r["upper"]) for r in samples[0]])
         panel.set_title(title(contents, shown.predictor, shown.class_name))
-    names = ("Actual, training", "Fitted, training", "Actual, test", "Fitted, test")
+    names = ["Actual, training", "Fitted, training", "Actual, test", "Fitted, test"]
+    if "cv_folds" in contents.facts:
+        names = ["Actual", "Predicted, held out"]
     styles = (_ACTUAL[0], _FITTED[0], _ACTUAL[1], _FITTED[1])
-    top_legend(figure, list(zip(names, styles, strict=True)))
+    top_legend(figure, list(zip(names, styles, strict=False)))
     return figure
 
 

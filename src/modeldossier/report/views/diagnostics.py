@@ -14,8 +14,8 @@ _MOST_PANELS, _MOST_CLASSES = 30, 3
 class OneWay:
     predictor: str
     class_name: str
-    cells: Excerpt[tuple[Row, Row]]
-    """Each level's or band's training row and test row."""
+    cells: Excerpt[tuple[Row, ...]]
+    """Each level's or band's training row and test row. With no hold-out, its held-out row."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Periods:
 
 def one_ways(contents: Contents) -> OneWays:
     rows = contents.leading(contents.rows("one_way", model=contents.record.name))
+    if "cv_folds" in contents.facts:
+        rows = [row for row in rows if row["sample"] == "test"]
     every, classes = grouped(rows, "predictor", "class"), distinct(rows, "class")[:_MOST_CLASSES]
     drawn = [
         rows

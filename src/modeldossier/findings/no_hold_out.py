@@ -1,0 +1,45 @@
+"""What a dossier says of its cross-validation, where there is no hold-out."""
+
+import re
+
+from modeldossier.study.outer_folds import FOLD_TREES
+from modeldossier.study.study import Study
+from modeldossier.tables import Tables
+from modeldossier.wording import counted
+
+_SENTENCES = {"disclosures": "text", "findings": "text", "measures": "rows", "checks": "detail"}
+
+
+def cross_validation_facts(study: Study) -> dict[str, int]:
+    """Rows of summary.csv, which a run with test rows lacks."""
+    if not study.is_cross_validated:
+        return {}
+    return {"cv_folds": int(study.outer_folds.max()) + 1, "cv_repeats": len(study.outer_folds)}
+
+
+def cross_validation_text(study: Study) -> str:
+    folds, repeats = cross_validation_facts(study).values()
+    return (
+        f"{study.split} The models are fitted on all {study.train.size:,} rows, and held-out "
+        f"figures come from {counted(repeats, 'round')} of {folds}-fold nested cross-validation. "
+        "The coding, the terms, the scaling, the penalty and a forest of at most "
+        f"{FOLD_TREES} trees were learned again without each fold. So those figures describe the "
+        "way that the models were made, on slightly fewer rows, and their intervals are widened "
+        "to allow for that. They can't show whether the overall level of the predictions is right."
+    )
+
+
+def in_held_out_words(tables: Tables, study: Study) -> Tables:
+    """Sentences are written for test rows. With none, the folds' held-out rows take their place."""
+    if not study.is_cross_validated:
+        return tables
+    names = [re.escape(name) for name in study.columns if "test row" in name]
+    pattern = re.compile("|".join([*names, r"\b(test)(?= rows?\b)"]))
+
+    def reworded(text: str) -> str:
+        return pattern.sub(lambda found: study.held if found[1] else found[0], text)
+
+    return tables | {
+        name: tables[name].assign(**{column: tables[name][column].map(reworded)})
+        for name, column in _SENTENCES.items()
+    }
