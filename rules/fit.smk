@@ -1,3 +1,30 @@
+rule load_own_models:
+    """Open the user's own models. It goes first, so that a misfit stops the run before any fit."""
+    input:
+        **made("table", "study"),
+        settings=settings(
+            "models",
+            "target",
+            "exposure",
+            "offset",
+            "table.missing",
+            "predictors.*.missing",
+            "split",
+        ),
+    output:
+        **made("own_models"),
+    log:
+        "logs/load_own_models.log",
+    priority: 101
+    threads: workflow.cores
+    resources:
+        mem_mb=MEMORY_MB,
+    message:
+        "Checking your own models" if CONFIG.models else "Scaling on the training rows"
+    run:
+        run_step(PLAN, rule, input, output, wildcards, threads, log)
+
+
 rule fit_unstandardized:
     """Cross-validate and fit glmnet with each term in its own unit: the variant `raw`."""
     input:
@@ -73,7 +100,7 @@ rule fit_unpenalized:
 rule fit_challengers:
     """Grow the random forest, and make any other model that is set beside the GLM."""
     input:
-        **made("study"),
+        **made("study", "own_models"),
         settings=settings("forest", "seed"),
     output:
         **made("challengers"),

@@ -16,6 +16,7 @@ rule read_data:
             "glm.fold_column",
             "predictors.*.missing",
             "predictors.*.order",
+            "models.*.fitted_on",
         ),
     output:
         **made("table"),

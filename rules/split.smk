@@ -20,6 +20,7 @@ rule split_rows:
             "exposure",
             "keep",
             "subgroups",
+            "models.*.column",
             "groups",
             "table.numeric",
             "glm.folds",

@@ -14,7 +14,6 @@ from modeldossier.seal.files import hash_file
 from modeldossier.seal.manifest import read_manifest
 from modeldossier.wording import listed
 from modeldossier.workflow.launch import run_workflow
-from modeldossier.workflow.plan import with_files
 from modeldossier.workflow.snapshot import snapshot_path
 
 Manifest = Mapping[str, Any]
@@ -33,8 +32,11 @@ def replay(
             f"Give {manifest['data']['name']!r} with --data."
         )
     attached = manifest["attachments"]
-    found = {key: _snapshot(dossier, attached.get(key)) for key in config.report.files()}
-    config = with_files(config, {key: None for key, path in found.items() if path is None})
+    found = {key: _snapshot(dossier, attached.get(key)) for key in config.files()}
+    lacking = [key for key, path in found.items() if not (path or key in config.report.files())]
+    if lacking:
+        raise InputError(f"A replay needs the files of {listed(lacking)}, which are not here.")
+    config = config.with_files({key: None for key, path in found.items() if path is None})
     sources = {"data": table} | {key: path for key, path in found.items() if path}
     refresh = manifest.get("refresh")
     with tempfile.TemporaryDirectory(prefix="dossier-replay-") as scratch:

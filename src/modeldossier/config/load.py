@@ -6,7 +6,7 @@ scalar reaches the schema as the text that was typed.
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import NoneType, UnionType
@@ -15,6 +15,7 @@ from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from modeldossier.config.files import with_paths
 from modeldossier.config.nodes import compose, line_fault
 from modeldossier.config.schema import Config
 from modeldossier.config.section import Section
@@ -27,7 +28,7 @@ Part = TypeVar("Part", bound=Section)
 
 def load_config(path: Path) -> Config:
     """Read and validate a config. Its paths come back absolute, and it has a name."""
-    config = _with_paths(read_resolved(path), lambda typed: _absolute(typed, path))
+    config = with_paths(read_resolved(path), lambda _, typed: _absolute(typed, path))
     return config.model_copy(update={"name": config.name or _stem(path)})
 
 
@@ -75,7 +76,7 @@ def dump_config(config: Config) -> str:
 
 
 def without_folders(section: Part) -> Part:
-    return _with_paths(section, lambda path: Path(path.name))
+    return with_paths(section, lambda _, path: Path(path.name))
 
 
 def settings(model: type[BaseModel] = Config, key: Key = ()) -> Iterator[Key]:
@@ -88,18 +89,6 @@ def settings(model: type[BaseModel] = Config, key: Key = ()) -> Iterator[Key]:
             elif get_origin(choice) is dict:
                 for entry in filter(_is_section, _choices(get_args(choice)[1])):
                     yield from settings(entry, (*key, name, "NAME"))
-
-
-def _with_paths(value: Any, change: Callable[[Path], Path]) -> Any:
-    """Change every path, at any depth."""
-    if isinstance(value, BaseModel):
-        given = {name: getattr(value, name) for name in value.model_fields_set}
-        return value.model_copy(update=_with_paths(given, change))
-    if isinstance(value, dict):
-        return {key: _with_paths(item, change) for key, item in value.items()}
-    if isinstance(value, tuple):
-        return tuple(_with_paths(item, change) for item in value)
-    return change(value) if isinstance(value, Path) else value
 
 
 def _absolute(typed: Path, file: Path) -> Path:
@@ -221,6 +210,8 @@ def _value(node: yaml.Node, annotation: Any, key: Key, file: Path) -> Any:
         raise line_fault(node, file, message)
     if Path in choices:
         return _path(node, key, file)
+    if item is Path:
+        return [_path(node, key, file)]
     if not item and (section or (mapping and float not in choices)):
         example = next(iter(section.model_fields)) if section else "NAME"
         raise line_fault(

@@ -1,9 +1,17 @@
 """The whole config."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from modeldossier.config.analysis import (
     CorrelationOptions,
@@ -14,6 +22,8 @@ from modeldossier.config.analysis import (
     SplitOptions,
     StabilityOptions,
 )
+from modeldossier.config.files import paths_in, with_paths
+from modeldossier.config.models import OwnModelOptions, require_model_name
 from modeldossier.config.privacy import PrivacyOptions
 from modeldossier.config.refresh import RefreshOptions
 from modeldossier.config.report import ReportOptions
@@ -25,6 +35,8 @@ from modeldossier.config.table import Query, TableOptions
 from modeldossier.config.terms import Pair
 
 FamilyName = Literal["gaussian", "binomial", "multinomial", "poisson", "gamma", "tweedie", "cox"]
+_FILE_SECTIONS = ("models",)
+"""The keys, besides `data` and `report`, whose paths are inputs of a run."""
 
 
 class Config(Section):
@@ -86,6 +98,10 @@ class Config(Section):
     """Columns by whose values held-out performance is also given."""
     groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """Named sets of predictors to shuffle and to drop together."""
+    models: dict[str, OwnModelOptions] = Field(default_factory=dict)
+    """Your own models, by name. They are measured as they are, and never refitted."""
+    subject: str = "glm"
+    """The model that the report is about: `glm`, or a name under `models`."""
     split: SplitOptions = SplitOptions()
     """How rows are held out."""
     glm: GlmOptions = GlmOptions()
@@ -134,10 +150,44 @@ class Config(Section):
             vars(self)["final_fit"] = "training_rows"
         return self
 
+    @field_validator("models")
+    @classmethod
+    def _usable_names(cls, models: dict[str, OwnModelOptions]) -> dict[str, OwnModelOptions]:
+        for name in models:
+            require_model_name(name)
+        return models
+
+    @field_validator("subject")
+    @classmethod
+    def _names_a_model(cls, subject: str, info: ValidationInfo) -> str:
+        names = ["glm", *info.data.get("models", [subject])]
+        if subject not in names:
+            raise ValueError(f"name the GLM or a model under `models`: {', '.join(names)}")
+        return subject
+
+    def files(self) -> dict[str, Path]:
+        """Every input file besides `data`, by its place in the config."""
+        found = self.report.files()
+        for section in _FILE_SECTIONS:
+            found |= paths_in(getattr(self, section), section)
+        return found
+
+    def with_files(self, files: Mapping[str, Any]) -> Self:
+        """Replace `data`, and any of `files()`, by key."""
+        attached = {key: files[key] for key in self.report.files() if key in files}
+        changed = {key: with_paths(getattr(self, key), files.get, key) for key in _FILE_SECTIONS}
+        changed["report"] = self.report.model_copy(update=attached)
+        return self.model_copy(update={"data": files.get("data", self.data), **changed})
+
+    def prediction_columns(self) -> tuple[str, ...]:
+        """The columns that hold own models' predictions. None of them is a predictor."""
+        return tuple(name for model in self.models.values() for name in model.columns)
+
     def column_roles(self) -> dict[str, Any]:
         """What the config says about how columns are read, as the readers' keywords."""
         roles = {"text": self.text_columns(), "ignore": self.exclude, "time": self.split.time}
-        return roles | {"key": self.id, "missing": self.missing_tokens()}
+        more = {"key": self.id, "missing": self.missing_tokens(), "as_written": bool(self.models)}
+        return roles | more
 
     def missing_tokens(self) -> dict[str, tuple[str, ...]]:
         """The values that mean missing in one column alone."""

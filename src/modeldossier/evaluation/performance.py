@@ -44,6 +44,8 @@ class Evaluation:
     """Deviance explained, by model. A long tail can leave its size in doubt but not its sign."""
     withheld_bins: int = 0
     """How many bins of the calibration table lack a figure, for privacy."""
+    in_sample: frozenset[str] = frozenset()
+    """The models that were fitted on the test rows too. No held-out claim may rest on them."""
 
     def overall(self, metric: str) -> pd.DataFrame:
         """One metric on all test rows, by model."""

@@ -193,8 +193,10 @@ def _fourfold(a: Ranking, b: Ranking) -> np.ndarray:
 
 def disagreements_table(evidence: Evidence) -> pd.DataFrame:
     rows, title = [], evidence.ranked.title
+    tested = {model for _, model in evidence.ranked.ranges}
     for a, b, causes in _pairs(evidence.ranked.labels):
-        if a not in evidence.rankings or b not in evidence.rankings:
+        # An own model is not refitted, so nothing here could tell why it differs.
+        if a not in evidence.rankings or b not in evidence.rankings or b[1] not in tested:
             continue
         first, second = evidence.rankings[a], evidence.rankings[b]
         best = np.minimum(first.ranks, second.ranks)

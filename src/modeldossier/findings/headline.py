@@ -81,7 +81,7 @@ def performance_sentence(evaluation: Evaluation, rows: int) -> str:
 
 def leaders_sentence(better: Mapping[str, bool], ranked: Ranked) -> str:
     rankings, ranges = ranked.single, ranked.ranges
-    keys = [key for key in headline_rankings(ranked.labels) if better[key[1]]]
+    keys = [key for key in headline_rankings(ranked.labels) if better[key[1]] and key in rankings]
     # A model that can't be refitted has no ranges, so it has no say in what holds under resampling.
     keys = [key for key in keys if key in ranges] or keys
     if not keys:

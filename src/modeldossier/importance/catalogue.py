@@ -32,12 +32,13 @@ MEASURES: list[Measure] = [
     RuleBeta(),
     RulePriority(),
 ]
+_BARE = "only its predictions are at hand, so its inputs can't be varied"
 
 
 def measure(step: MeasuringStep, models: Sequence[Model], bench: Bench) -> Measured:
     """Each of the step's measures that the level of evidence asks for, on each of its models."""
     return Measured.joined(
-        each.compute(model, bench)
+        each.compute(model, bench) if model.can_vary else each.not_computed(model, _BARE)
         for each in MEASURES
         if each.step == step and (each.is_core or bench.config.evidence == "full")
         for model in models

@@ -1,15 +1,17 @@
 """What a model knows: its name and label, how to predict, and whether it can be refitted."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
 
+from modeldossier.config.models import FittedOn
 from modeldossier.disclosure import Disclosure
 from modeldossier.families.family import Family
 from modeldossier.models.replacement import Replacement, Replacer
+from modeldossier.reading.table import Table
 from modeldossier.sample import Sample
 from modeldossier.study.study import Study
 
@@ -28,6 +30,26 @@ class Model(ABC):
 
     probability_floor: ClassVar[float] = 0.0
     """How far from 0 and 1 its probabilities are kept in the deviance."""
+    is_own: ClassVar[bool] = False
+    """Whether it is the user's own. Such a model takes no part in the verdicts on the data."""
+
+    @property
+    def fitted_on(self) -> FittedOn:
+        return "train"
+
+    @property
+    def is_held_out(self) -> bool:
+        """Whether the test rows are new to it."""
+        return self.fitted_on != "all_rows"
+
+    @property
+    def can_vary(self) -> bool:
+        """Whether it can predict for other values of the predictors than a row's own."""
+        return True
+
+    def reads(self, names: Sequence[str]) -> list[bool]:
+        """Which of the study's predictors it takes in."""
+        return [True] * len(names)
 
     @abstractmethod
     def predict(self, sample: Sample, threads: int = 1) -> np.ndarray:
@@ -42,6 +64,10 @@ class Model(ABC):
 
     def risks_from(self, predicted: np.ndarray) -> np.ndarray:
         return self.family.reported(predicted * self.timing)
+
+    def predict_on(self, table: Table, sample: Sample, threads: int = 1) -> np.ndarray:
+        """`predict` for rows of another table, in which a model may read further columns."""
+        return self.predict(sample, threads)
 
     def replacer(self, job: Replacement) -> Replacer:
         """How to predict with some columns replaced. A model may know a quicker way than this."""

@@ -23,6 +23,7 @@ from modeldossier.reading.layout import RawTable, note, tidy
 from modeldossier.reading.limits import check_size
 from modeldossier.reading.numbers import Mark, mark_shown
 from modeldossier.reading.table import Table
+from modeldossier.reading.written import written
 from modeldossier.wording import counted, listed
 
 _NOTES: dict[str, tuple[Severity, str]] = {
@@ -90,6 +91,8 @@ class Roles:
     """More values that mean missing, by column."""
     known: Known = field(default_factory=Known)
     """A fitted model's columns. They are read as it knows them, whatever their other roles."""
+    as_written: bool = False
+    """Whether to fill in `Table.written`."""
 
 
 def read_table(path: Path, options: TableOptions, **roles: Any) -> Table:
@@ -128,6 +131,7 @@ def type_table(raw: RawTable, options: TableOptions, roles: Roles) -> Table:
     mark = options.decimal or _mark_of_table(samples, raw.delimiter)
     as_known = not options.decimal and _keeps_marks(samples, raw.delimiter, roles.known)
     typed: dict[str, Column] = {}
+    plain = {}
     for name in raw.names:
         known = roles.known.columns.get(name)
         missing = (*roles.missing.get(name, ()), *(known.form.missing if known else ()))
@@ -145,7 +149,11 @@ def type_table(raw: RawTable, options: TableOptions, roles: Roles) -> Table:
             how = replace(how, kind="numeric")
         elif name == roles.time:
             how = replace(how, kind="time")
-        column = _typed(joined(raw.columns.pop(0)), how, name in roles.ignore and not known)
+        cells = joined(raw.columns.pop(0))
+        column = _typed(cells, how, name in roles.ignore and not known)
+        if roles.as_written and (values := written(cells, how, column)) is not column.values:
+            plain[name] = values
+        del cells
         typed[name] = replace(column, form=replace(column.form, missing=missing))
     frame = pd.DataFrame({name: column.values for name, column in typed.items()}, copy=False)
     frame.index = pd.RangeIndex(1, len(frame) + 1)
@@ -159,6 +167,7 @@ def type_table(raw: RawTable, options: TableOptions, roles: Roles) -> Table:
         delimiter=raw.delimiter,
         doubts={name: column.doubts for name, column in typed.items() if column.doubts},
         percentages={n: c.percentages for n, c in typed.items() if c.percentages is not None},
+        written=plain,
     )
 
 

@@ -26,7 +26,16 @@ class Table:
     """In a fitted model's numeric columns, the cells that a run would have refused."""
     percentages: Mapping[str, np.ndarray] = field(default_factory=dict)
     """In the same columns, masks of the cells that have a per cent sign."""
+    written: Mapping[str, np.ndarray | pd.Categorical] = field(default_factory=dict)
+    """Where an own model is to see them, the columns as the file has them, if that differs."""
 
     def rows(self, numbers: np.ndarray) -> pd.DataFrame:
         """The rows with these numbers, which are in order and may repeat."""
         return self.frame if np.array_equal(numbers, self.frame.index) else self.frame.loc[numbers]
+
+    def as_written(self, numbers: np.ndarray) -> pd.DataFrame:
+        """The same rows, with no code made missing and no spellings merged."""
+        frame = self.frame.copy(deep=False)
+        for name, values in self.written.items():
+            frame[name] = values
+        return frame.loc[numbers]

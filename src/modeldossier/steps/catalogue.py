@@ -32,6 +32,7 @@ from modeldossier.steps.measure import (
     measure_tree_rules,
     resample_models,
 )
+from modeldossier.steps.own import load_own_models
 from modeldossier.steps.prepare import (
     choose_terms,
     group_predictors,
@@ -58,6 +59,7 @@ STEPS: dict[str, Callable[..., object]] = {
     "correlation": group_predictors,
     "terms": choose_terms,
     "study": scale_terms,
+    "own_models": load_own_models,
     "raw": fit_unstandardized,
     "glm": fit_standardized,
     "published": fit_final,

@@ -29,6 +29,8 @@ from modeldossier.models.glm.refusals import check_options, refuse_separation
 from modeldossier.models.glm.scoring import ModelFile, describe_model
 from modeldossier.models.glm.unpenalized import Unpenalized, maximum_likelihood
 from modeldossier.models.model import Model
+from modeldossier.models.own.model import OwnModel
+from modeldossier.models.own.notes import own_models_table
 from modeldossier.reading.table import Table
 from modeldossier.steps.folds import challengers_with_folds, glm_with_folds
 from modeldossier.study.study import Study
@@ -58,12 +60,15 @@ def fit_unpenalized(study: Study, config: Config) -> Unpenalized | str:
     return maximum_likelihood(on_all_rows(study) if config.final_fit == "all_rows" else study)
 
 
-def fit_challengers(study: Study, config: Config, threads: int) -> list[Model]:
+def fit_challengers(
+    study: Study, own_models: Sequence[Model], config: Config, threads: int
+) -> list[Model]:
     made = [
         model
         for maker in CHALLENGERS
         for model in challengers_with_folds(study, maker, config, threads)
     ]
+    made += own_models
     names = [NULL, Glm.name, *(model.name for model in made)]
     if len(set(names)) < len(names):
         raise DossierError(f"Each model needs a name of its own, but the names are {names}.")
@@ -101,7 +106,17 @@ def evaluate_models(
         "calibration": calibration,
         "levels": levels_table(study, glm, predictions[glm.name]),
     }
+    if own := [model for model in challengers if isinstance(model, OwnModel)]:
+        tables["own_models"] = own_models_table(own, study)
     labels = {model.name: model.label for model in every}
     return Evaluation(
-        labels, predictions, forecasts, len(shuffled), tables, heavy_tailed(tails), gains, withheld
+        labels,
+        predictions,
+        forecasts,
+        len(shuffled),
+        tables,
+        heavy_tailed(tails),
+        gains,
+        withheld,
+        in_sample=frozenset(model.name for model in every if not model.is_held_out),
     )

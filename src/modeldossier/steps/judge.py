@@ -62,9 +62,11 @@ def vary_choices(study: Study, glm: RecordGlm, threads: int) -> list[Refit]:
 def trace_curves(
     study: Study, glm: RecordGlm, challengers: Sequence[Model], ranked: Ranked, config: Config
 ) -> Tables:
-    best = np.min([ranked.single[Permutation.name, model].ranks for model in ranked.labels], axis=0)
+    models = [model for model in (glm, *challengers) if model.can_vary]
+    names = [model.name for model in models]
+    best = np.min([ranked.single[Permutation.name, model].ranks for model in names], axis=0)
     leading = np.argsort(best, kind="stable")[:CURVES].tolist()
-    return {"curves": curves_table(study, [glm, *challengers], leading, seed=config.seed)}
+    return {"curves": curves_table(study, models, leading, seed=config.seed)}
 
 
 def state_findings(

@@ -8,6 +8,7 @@ from typing import Any
 from modeldossier.config.schema import Config
 from modeldossier.evaluation.performance import Evaluation
 from modeldossier.findings.chosen_terms import FIXING_FILE
+from modeldossier.findings.in_sample import mark_in_sample
 from modeldossier.findings.no_hold_out import in_held_out_words
 from modeldossier.findings.ranked import Ranked
 from modeldossier.findings.withheld import withhold
@@ -54,7 +55,7 @@ def gather_tables(
     results = coefficients | evaluation.tables | ranked.tables | findings | (curves or {})
     results |= rates | diagnostics
     tables = withhold(description | results | disclosures | checks | bins, study, evaluation)
-    return in_held_out_words(tables, study)
+    return mark_in_sample(in_held_out_words(tables, study), evaluation.in_sample)
 
 
 def write_results(tables: Tables, model_file: ModelFile, glm: RecordGlm, results: Path) -> None:

@@ -135,6 +135,7 @@ def _roles(frame: pd.DataFrame, config: Config) -> list[str]:
     }
     lists = {key: getattr(config, key) for key in ("exclude", "keep", "factors", "subgroups")}
     lists["rows"], lists["split.key"] = config.rows, config.split.key
+    lists["models"] = config.prediction_columns()
     lists["table.numeric"] = config.table.numeric
     lists["groups"] = [name for members in config.groups.values() for name in members]
     for key, names in ({key: [name] for key, name in roles.items()} | lists).items():
@@ -144,7 +145,7 @@ def _roles(frame: pd.DataFrame, config: Config) -> list[str]:
             raise InputError(f"{name!r} is both the target and `{key}`. Give each its own column.")
     if config.target in config.split.key:
         raise InputError(f"`split.key` names the target, {config.target!r}. Take it out.")
-    return [name for name in roles.values() if name is not None]
+    return [name for name in (*roles.values(), *lists["models"]) if name is not None]
 
 
 def _require_enough(outcome: Outcome, is_test: np.ndarray, config: Config) -> None:

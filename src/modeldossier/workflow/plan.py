@@ -118,7 +118,7 @@ def make_plan(
     # No job reads the lists of keys, and their folders must not reach the dossier.
     config = config.model_copy(update={"refresh": without_folders(config.refresh)})
     inputs, names, snapshots = {}, {}, {}
-    for key, source in {"data": config.data, **config.report.files()}.items():
+    for key, source in {"data": config.data, **config.files()}.items():
         name = source.name if isinstance(source, Path) else QUERY_FILE
         sha256 = take_snapshot((sources or {}).get(key, source), private, name)
         inputs[key] = {"name": name, "sha256": sha256}
@@ -127,7 +127,7 @@ def make_plan(
 
     # Where a run writes, and in how many jobs, changes no result and so is no part of the id.
     one_job = config.stability.model_copy(update={"jobs": 1})
-    public = with_files(config, names).model_copy(update={"out": None, "stability": one_job})
+    public = config.with_files(names).model_copy(update={"out": None, "stability": one_job})
     config_text = dump_config(public)
     facts: dict[str, Any] = {
         **({"name": config.name} if config.name else {}),
@@ -144,16 +144,9 @@ def make_plan(
     provenance["command"] = shlex.join(
         ["dossier", "verify", provenance["id"], "--replay", "--data", facts["data"]["name"]]
     )
-    plan = Plan(private, uuid.uuid4().hex, with_files(config, snapshots), config_text, provenance)
+    plan = Plan(private, uuid.uuid4().hex, config.with_files(snapshots), config_text, provenance)
     _save(plan)
     return plan
-
-
-def with_files(config: Config, files: Mapping[str, object]) -> Config:
-    """Replace the config's `data`, and the report's files, by key."""
-    attached = {key: file for key, file in files.items() if key != "data"}
-    report = config.report.model_copy(update=attached)
-    return config.model_copy(update={"data": files.get("data", config.data), "report": report})
 
 
 def now() -> str:

@@ -1,0 +1,1 @@
+"""The user's own models, which are measured as they are and never refitted."""
