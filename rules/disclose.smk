@@ -20,6 +20,7 @@ rule disclose:
     """Say what the results depend on: coding, scaling, correlation, the data and the models."""
     input:
         **made("study", "glm", "published", "challengers", "coefficients", "evaluation", "ranked"),
+        **made("challenged"),
         **under_full_evidence("unpenalized", "judgement"),
         settings=settings(
             "exclude",

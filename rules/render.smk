@@ -10,6 +10,7 @@ rule gather_tables:
             "findings",
             "rates",
             "diagnostics",
+            "challenged",
             "disclosures",
             "checks",
             "bins",

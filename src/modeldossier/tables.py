@@ -14,7 +14,7 @@ TEXT_COLUMNS = frozenset(
     {"predictor", "predictors", "other", "level", "class", "group", "subgroup", "reference"}
     | {"label", "unit", "rationale", "text", "reason", "fact", "detail", "variable"}
     | {"stands_in_for", "other_level", "other_kind", "other_scale", "scale", "interval"}
-    | {"period", "time", "inputs"}
+    | {"period", "time", "inputs", "explained_by", "or_else"}
     | {"dossier", "baseline", "created", "data_sha256", "ground"}
 )
 FORMULA_STARTS = ("=", "+", "-", "@", "'", "\t", "\r")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from modeldossier.steps.challenge import challenge_models
 from modeldossier.steps.disclose import check_results, describe_data, disclose
 from modeldossier.steps.fit import (
     back_transform,
@@ -86,6 +87,7 @@ STEPS: dict[str, Callable[..., object]] = {
     "cuts": cut_predictors,
     "rates": tabulate_rates,
     "diagnostics": diagnose_glm,
+    "challenged": challenge_models,
     "description": describe_data,
     "disclosures": disclose,
     "checks": check_results,

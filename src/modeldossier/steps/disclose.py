@@ -7,6 +7,7 @@ from modeldossier.evaluation.performance import Evaluation
 from modeldossier.findings import data_disclosures as data
 from modeldossier.findings import importance_disclosures as importance
 from modeldossier.findings import model_disclosures as models
+from modeldossier.findings.challenge import Challenged
 from modeldossier.findings.checks import run_checks
 from modeldossier.findings.chosen_terms import choice_disclosures, choice_tables
 from modeldossier.findings.directions import sign_disclosures
@@ -41,11 +42,12 @@ def disclose(
     coefficients: Tables,
     evaluation: Evaluation,
     ranked: Ranked,
+    challenged: Challenged,
     config: Config,
     unpenalized: Unpenalized | str = "",
     judgement: Judgement | None = None,
 ) -> Tables:
-    notes = [*study.disclosures, *ranked.measured.disclosures]
+    notes = [*study.disclosures, *challenged.disclosures, *ranked.measured.disclosures]
     if unpenalized:
         notes.append(models.unpenalized_disclosure(unpenalized))
     notes += data.split_disclosures(study, config)

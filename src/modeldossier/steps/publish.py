@@ -7,6 +7,7 @@ from typing import Any
 
 from modeldossier.config.schema import Config
 from modeldossier.evaluation.performance import Evaluation
+from modeldossier.findings.challenge import Challenged
 from modeldossier.findings.chosen_terms import FIXING_FILE
 from modeldossier.findings.in_sample import mark_in_sample
 from modeldossier.findings.no_hold_out import in_held_out_words
@@ -47,13 +48,14 @@ def gather_tables(
     findings: Tables,
     rates: Tables,
     diagnostics: Tables,
+    challenged: Challenged,
     disclosures: Tables,
     checks: Tables,
     bins: Tables,
     curves: Tables | None = None,
 ) -> Tables:
     results = coefficients | evaluation.tables | ranked.tables | findings | (curves or {})
-    results |= rates | diagnostics
+    results |= rates | diagnostics | challenged.tables
     tables = withhold(description | results | disclosures | checks | bins, study, evaluation)
     return mark_in_sample(in_held_out_words(tables, study), evaluation.in_sample)
 

@@ -24,9 +24,10 @@ class Piece:
 
     A `step` is a jump at one value, and a `box` the product of two steps. A `pair` is the product
     of two terms, and a `cross` holds all the products of two predictors' lines and curves.
+    A subclass of `Pieces` may have columns of its own, which are `given`.
     """
 
-    kind: Literal["line", "curve", "detail", "step", "pair", "box", "cross", "trend"]
+    kind: Literal["line", "curve", "detail", "step", "pair", "box", "cross", "trend", "given"]
     predictors: tuple[int, ...]
     place: tuple[int, ...] = ()
     """A line's block, or the terms of a step, pair or box."""

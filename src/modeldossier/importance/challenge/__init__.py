@@ -1,0 +1,1 @@
+"""Challenge a frozen model: what it misses, and what it relies on without support."""

@@ -1,0 +1,40 @@
+"""The challenge of each own model."""
+
+from dataclasses import dataclass
+
+from modeldossier.report.contents import Contents, Row, ShownModel
+from modeldossier.report.excerpt import Excerpt, first
+
+
+@dataclass(frozen=True)
+class Challenge:
+    model: ShownModel
+    rows: int
+    is_held_out: bool
+    can_vary: bool
+    overall: Excerpt[Row]
+    """The aspects of its calibration that are wrong."""
+    tests_overall: bool
+    findings: Excerpt[Row]
+    cleared: Excerpt[Row]
+    """The predictors with no finding that have a figure or a remark to show."""
+
+
+def challenges(contents: Contents) -> list[Challenge]:
+    found, own = [], contents.keyed("own_models", "model")
+    for model in contents.models.values():
+        if rows := contents.rows("challenge", model=model.name):
+            overall = contents.rows("challenge_overall", model=model.name)
+            cleared = contents.leading(row for row in rows if row["finding"] == "none")
+            view = Challenge(
+                model,
+                rows[0]["rows"],
+                own[model.name]["fitted_on"] != "all_rows",
+                own[model.name]["can_vary"],
+                first(6, [row for row in overall if row["is_wrong"]]),
+                bool(overall),
+                first(15, [row for row in rows if row["finding"] != "none"]),
+                first(15, [row for row in cleared if row["support"] is not None or row["text"]]),
+            )
+            found.append(view)
+    return found
