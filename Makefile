@@ -8,7 +8,9 @@ LOWEST ?= .venv/lowest
 demo: setup
 	$(BIN)/dossier run
 
+# The tests start the command a hundred times, and Python may have been told to keep no bytecode.
 test: lint
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -n auto --dist loadgroup
 
 # The tests again, on the oldest versions that pyproject.toml allows. It needs uv.

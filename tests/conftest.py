@@ -9,10 +9,21 @@ from pathlib import Path
 
 import pytest
 from databases import PASSWORD, filled
+from threadpoolctl import threadpool_limits
+
+from modeldossier.workflow.workarounds import collect_garbage_rarely
 
 # A shell starts a background job with Ctrl-C ignored, and the runs that tests interrupt would
 # inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+collect_garbage_rarely()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread_for_each_worker():
+    """As in a run. The workers fill the cores, so a library's own threads would only wait."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -109,13 +109,13 @@ def test_a_wait_names_the_holder_and_ends_when_the_holder_is_killed(tmp_path):
     assert not (tmp_path / "results" / "history").exists()
 
 
-@pytest.mark.parametrize("count", [2, pytest.param(30, marks=pytest.mark.slow)])
-def test_interrupts_at_random_moments_leave_no_process_and_no_lock(tmp_path, count):
+@pytest.mark.slow
+def test_interrupts_at_random_moments_leave_no_process_and_no_lock(tmp_path):
     config, out = write_analysis(tmp_path), tmp_path / "out"
     began = time.monotonic()
     dossier("run", config, "--out", out)
     seconds, chance, stopped, attempt = time.monotonic() - began, random.Random(0), 0, 0
-    while stopped < count:
+    while stopped < 30:
         attempt += 1
         write_config(config, forest={"trees": 10 + attempt, "min_leaf": 5})
         if attempt % 5 == 0:
