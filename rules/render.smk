@@ -11,6 +11,7 @@ rule gather_tables:
             "rates",
             "diagnostics",
             "challenged",
+            "validation",
             "disclosures",
             "checks",
             "bins",

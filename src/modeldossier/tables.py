@@ -15,6 +15,7 @@ TEXT_COLUMNS = frozenset(
     | {"label", "unit", "rationale", "text", "reason", "fact", "detail", "variable"}
     | {"stands_in_for", "other_level", "other_kind", "other_scale", "scale", "interval"}
     | {"period", "time", "inputs", "explained_by", "or_else"}
+    | {"sample", "outcome", "held"}
     | {"dossier", "baseline", "created", "data_sha256", "ground"}
 )
 FORMULA_STARTS = ("=", "+", "-", "@", "'", "\t", "\r")

@@ -29,6 +29,9 @@ class ReportOptions(Section):
         default=("Owner", "Validator", "Approver"), min_length=1, max_length=4
     )
     """The roles in the sign-off block."""
+    clinical: bool | None = None
+    """Show the cohort, the flow of rows, calibration and decision curves, and odds or hazard
+    ratios. Absent: for a Cox model, a binomial one with no hold-out, or with `external`."""
     paper: Literal["a4", "letter"] = "a4"
     """The paper size of the PDF, and of the Word file unless `reference_docx` sets it."""
     logo: Path | None = None

@@ -22,6 +22,7 @@ from modeldossier.config.analysis import (
     SplitOptions,
     StabilityOptions,
 )
+from modeldossier.config.external import ExternalTable, check_names
 from modeldossier.config.files import paths_in, with_paths
 from modeldossier.config.models import OwnModelOptions, require_model_name
 from modeldossier.config.privacy import PrivacyOptions
@@ -35,7 +36,7 @@ from modeldossier.config.table import Query, TableOptions
 from modeldossier.config.terms import Pair
 
 FamilyName = Literal["gaussian", "binomial", "multinomial", "poisson", "gamma", "tweedie", "cox"]
-_FILE_SECTIONS = ("models",)
+_FILE_SECTIONS = ("models", "external")
 """The keys, besides `data` and `report`, whose paths are inputs of a run."""
 
 
@@ -104,6 +105,8 @@ class Config(Section):
     """The model that the report is about: `glm`, or a name under `models`."""
     split: SplitOptions = SplitOptions()
     """How rows are held out."""
+    external: dict[str, Path | ExternalTable] = Field(default_factory=dict)
+    """Further tables, by name, on which every model is validated. Nothing is learned from them."""
     glm: GlmOptions = GlmOptions()
     """The penalized GLM."""
     forest: ForestOptions = ForestOptions()
@@ -137,6 +140,12 @@ class Config(Section):
         if name is not None and not (name.strip() and name.isprintable()):
             raise ValueError("it should be one line of text that is not blank")
         return name and name.strip()
+
+    @field_validator("external")
+    @classmethod
+    def _named_apart(cls, tables: dict[str, Any]) -> dict[str, Any]:
+        check_names(tables)
+        return tables
 
     @field_validator("horizons")
     @classmethod

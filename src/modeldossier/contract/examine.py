@@ -1,6 +1,6 @@
 """Hold a table to a model's contract: which rows are odd, and which columns do not fit at all."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from math import log
 
@@ -59,8 +59,10 @@ class Misfit:
 Finding = Oddity | Misfit
 
 
-def examine(model: ModelFile, table: Table) -> tuple[list[Oddity], list[Misfit]]:
-    """A column on which no prediction depends can have odd rows, but is never a misfit."""
+def examine(
+    model: ModelFile, table: Table, needed: Collection[str] = ()
+) -> tuple[list[Oddity], list[Misfit]]:
+    """A column that no prediction uses can have odd rows, but is no misfit unless `needed`."""
     contract, exposure, entries = contract_of(model), model["exposure"], own_entries(model)
     empty = np.full(len(table.frame), len(entries) > 1)
     for name in entries:
@@ -79,7 +81,7 @@ def examine(model: ModelFile, table: Table) -> tuple[list[Oddity], list[Misfit]]
         found += _of_blanks(name, blank, judged, known)
     if exposure:
         found += _of_exposure(exposure, table, judged, contract.column(exposure))
-    used, misfits = {*used_predictors(model), exposure}, dict[str, Misfit]()
+    used, misfits = {*used_predictors(model), *needed, exposure}, dict[str, Misfit]()
     if offset := offset_of(model):
         found += _of_offset(offset, table, judged, contract.column(offset.column))
         used.add(offset.column)
@@ -98,8 +100,11 @@ def examine(model: ModelFile, table: Table) -> tuple[list[Oddity], list[Misfit]]
 
 def fits_alone(name: str, table: Table, known: ColumnContract) -> bool:
     """Whether a numeric column is on the scale that this contract knows."""
-    findings = _of_amounts(name, table.frame[name].to_numpy(), None, known)
-    return not any(isinstance(finding, Misfit) for finding in findings)
+    return not misfits_alone(name, table.frame[name].to_numpy(), known)
+
+
+def misfits_alone(name: str, values: np.ndarray, known: ColumnContract) -> list[Misfit]:
+    return [found for found in _of_amounts(name, values, None, known) if isinstance(found, Misfit)]
 
 
 def _of_labels(entry: Entry, column: pd.Series, known: ColumnContract) -> Iterator[Finding]:

@@ -85,6 +85,20 @@ def take_in(
     return Intake(table, key, carried, raw.left_out, notes)
 
 
+def take_whole(model: ModelFile, path: Path, given: TableOptions, roles: Roles) -> Table:
+    """Every column, with those of `roles.known` required, and named and read as they are known."""
+    trained, known = contract_of(model).table, roles.known
+    found = _read(path, trained, given, roles)
+    wanted = set(_locate(known.columns, _headings(found)).values())
+    totals = given.totals or ("keep" if trained.totals == "keep" else None)
+    raw = tidy(found, AllBut(wanted), keep_empty_rows=False, totals=totals)
+    _require_columns(known, raw.names)
+    names = {heading: name for name, heading in _locate(known.columns, raw.names).items()}
+    raw = replace(raw, names=[names.get(heading, heading) for heading in raw.names])
+    roles = replace(roles, ignore=AllBut(known.columns))
+    return type_table(raw, value_options(model, given), roles)
+
+
 def _headings(raw: RawTable) -> list[str]:
     """The names that `tidy` will give."""
     return [clean_name(name) or f"(column {place})" for place, name in enumerate(raw.names, 1)]

@@ -27,17 +27,17 @@ def learn_contract(model: ModelFile, table: Table, study: Study, options: TableO
     train, entries = study.train, own_entries(model)
     units = study.units_of(train)
     usual: dict[str | None, dict[str, Any]] = {model["target"]: {}, model["weights"]: {}}
-    usual[model["exposure"]] = _of_numbers(train.exposure, units) if model["exposure"] else {}
+    usual[model["exposure"]] = usual_numbers(train.exposure, units) if model["exposure"] else {}
     usual |= {model.get(key): {} for key in ("per", "counts", "trials")}
     if offset := offset_of(model):
         given = numbers(table.frame[offset.column][train.rows], "offset")
-        usual[offset.column] = _of_numbers(given, units)
+        usual[offset.column] = usual_numbers(given, units)
     for block, column in zip(study.plain.blocks, train.values.T, strict=True):
         predictor, blank = block.inputs[0], np.isnan(column)
         learned = blank.sum() >= study.min_level_rows
         facts: dict[str, Any] = {"missing_share": _share(blank) if learned else 0.0}
         if predictor.levels is None:
-            facts |= _of_numbers(predictor.ordinary(column), units)
+            facts |= usual_numbers(predictor.ordinary(column), units)
         else:
             listed = pd.Index(predictor.levels).isin(list(entries[block.name]["levels"]))
             codes = column[~blank].astype(np.intp)
@@ -63,7 +63,7 @@ def _share(mask: np.ndarray) -> float:
     return ceil(100 * mask.mean()) / 100 if len(mask) else 0.0
 
 
-def _of_numbers(values: np.ndarray, units: np.ndarray) -> dict[str, Any]:
+def usual_numbers(values: np.ndarray, units: np.ndarray) -> dict[str, Any]:
     known = ~np.isnan(values)
     values, units = values[known], units[known]
     facts: dict[str, Any] = {"usual": usual_range(values, units)}

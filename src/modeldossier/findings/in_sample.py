@@ -25,5 +25,5 @@ def _marked(table: pd.DataFrame, models: Collection[str]) -> pd.DataFrame:
         return table
     if "sample" not in table:
         return table.assign(sample=np.where(seen, IN_SAMPLE, ""))
-    marked = table["sample"].str.replace(r"^test", IN_SAMPLE, regex=True)
+    marked = table["sample"].str.replace(r"^test(?=$|_shuffled$)", IN_SAMPLE, regex=True)
     return table.assign(sample=table["sample"].mask(seen, marked))

@@ -52,6 +52,7 @@ from modeldossier.steps.publish import (
     write_results,
 )
 from modeldossier.steps.tabulate import cut_predictors, diagnose_glm, tabulate_rates
+from modeldossier.steps.validate import validate_models
 
 STEPS: dict[str, Callable[..., object]] = {
     "table": read_data,
@@ -88,6 +89,7 @@ STEPS: dict[str, Callable[..., object]] = {
     "rates": tabulate_rates,
     "diagnostics": diagnose_glm,
     "challenged": challenge_models,
+    "validation": validate_models,
     "description": describe_data,
     "disclosures": disclose,
     "checks": check_results,

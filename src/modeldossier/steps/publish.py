@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from modeldossier.config.schema import Config
 from modeldossier.evaluation.performance import Evaluation
 from modeldossier.findings.challenge import Challenged
@@ -12,6 +14,7 @@ from modeldossier.findings.chosen_terms import FIXING_FILE
 from modeldossier.findings.in_sample import mark_in_sample
 from modeldossier.findings.no_hold_out import in_held_out_words
 from modeldossier.findings.ranked import Ranked
+from modeldossier.findings.study_tables import disclosures_table
 from modeldossier.findings.withheld import withhold
 from modeldossier.models.glm.record import RecordGlm
 from modeldossier.models.glm.refit_script import refit_script
@@ -27,6 +30,7 @@ from modeldossier.seal.files import write_json
 from modeldossier.seal.publish import publish
 from modeldossier.study.study import Study
 from modeldossier.tables import Tables, read_tables, write_tables
+from modeldossier.validation.validate import Validation
 
 
 def freeze_bins(table: Table, study: Study, model_file: ModelFile, config: Config) -> Tables:
@@ -49,6 +53,7 @@ def gather_tables(
     rates: Tables,
     diagnostics: Tables,
     challenged: Challenged,
+    validation: Validation,
     disclosures: Tables,
     checks: Tables,
     bins: Tables,
@@ -56,7 +61,10 @@ def gather_tables(
 ) -> Tables:
     results = coefficients | evaluation.tables | ranked.tables | findings | (curves or {})
     results |= rates | diagnostics | challenged.tables
+    notes = [disclosures["disclosures"], disclosures_table(validation.disclosures)]
+    disclosures = disclosures | {"disclosures": pd.concat(notes, ignore_index=True)}
     tables = withhold(description | results | disclosures | checks | bins, study, evaluation)
+    tables = validation.added_to(tables)
     return mark_in_sample(in_held_out_words(tables, study), evaluation.in_sample)
 
 

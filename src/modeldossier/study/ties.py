@@ -42,7 +42,7 @@ def unlikely_ties(frame: pd.DataFrame) -> np.ndarray | None:
     repeated = np.bincount(pattern) > 1
     if repeated.sum() < max(FEWEST_REPEATS, 0.005 * len(repeated)):
         return None
-    equals = len(frame) * _chance(frame.iloc[first_rows(pattern)])
+    equals = len(frame) * chance_of_equals(frame.iloc[first_rows(pattern)])
     rare = equals < _RARE
     found = (repeated & rare).sum()
     needed = max(FEWEST_REPEATS, 0.005 * len(repeated), _TIMES_CHANCE * equals[rare].sum())
@@ -52,7 +52,7 @@ def unlikely_ties(frame: pd.DataFrame) -> np.ndarray | None:
     return codes(np.where(equals[pattern] < 1, pattern, -1 - np.arange(len(frame))))
 
 
-def _chance(distinct: pd.DataFrame) -> np.ndarray:
+def chance_of_equals(distinct: pd.DataFrame) -> np.ndarray:
     """A generous estimate of the probability that a new, independent row equals each of these.
 
     It multiplies one share for each column, from the coarsest to the finest. Columns are

@@ -29,6 +29,8 @@ class Unpenalized:
     """How the standard errors were made, to follow "They are"."""
     understated: bool
     """Whether the outcome varies clearly more than those errors allow for."""
+    covariance: np.ndarray
+    """(terms, terms): of the last output's coefficients per SD. It is zero for a spare term."""
 
 
 def maximum_likelihood(study: Study) -> Unpenalized | str:
@@ -67,7 +69,9 @@ def maximum_likelihood(study: Study) -> Unpenalized | str:
     glm, se = Glm(family, coding, 0.0, solved).with_baseline(train), np.where(free, se, np.nan)
     if family.is_censored:
         se[0] = np.nan  # The partial likelihood says nothing of the baseline hazard.
-    return Unpenalized(glm, se, errors.critical, errors.method, errors.understated)
+    slopes = np.eye(free.size)[2 * outputs - 1 :: outputs, free.ravel()]
+    covariance = slopes @ errors.covariance @ slopes.T
+    return Unpenalized(glm, se, errors.critical, errors.method, errors.understated, covariance)
 
 
 def _needed(gram: np.ndarray, coding: Coding) -> np.ndarray:
