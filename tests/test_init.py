@@ -1,5 +1,7 @@
 """The starter config: it runs as it is, and points out what needs a look."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,7 +57,8 @@ def test_the_starter_config_runs_and_points_out_what_needs_a_look(tmp_path, rng)
     assert set(config.exclude) == {"policy_id", "start", "lab", "ratio"}
     assert study.names == ["branch_code", "claimed"]
     assert "# - claimed  # a likely leak" in text
-    (tmp_path / "on.yaml").write_text(text.replace("  # - ", "  - ").replace("# time", "time"))
+    text = re.sub(r"test_fraction: 0 .*\n.*replace that line with: ", "", text)
+    (tmp_path / "on.yaml").write_text(text.replace("  # - ", "  - "))
     edited = load_config(tmp_path / "on.yaml")
     assert (edited.factors, edited.split.time) == (("branch_code",), "start")
     assert "claimed" in edited.exclude
@@ -90,8 +93,8 @@ def test_codes_and_wild_values_are_named_and_settled(start, rng):
     assert "# grade: {special: [9]}" in text
     notes = config.predictors
     assert (list(notes), notes["score"].special) == (["y", "x: a", "score"], (-999, -998))
-    assert len(study.train) + len(study.test) == N - 8
-    values = np.vstack([study.train.values, study.test.values])
+    assert len(study.every_row) == N - 8
+    values = study.every_row.values
     assert np.isnan(values).sum(axis=0).tolist() == [1, 1, 0]
     assert not [value for value in ("31415", "77777") if value in dump_config(config)]
 
@@ -100,7 +103,7 @@ def test_codes_and_wild_values_are_named_and_settled(start, rng):
 def test_a_target_that_is_a_flag_or_blank_gets_its_line(event, start, rng):
     _, config, study = start({"x": rng.normal(size=N), "y": np.where(ROWS % 4, "", event)})
     assert (config.family, study.classes[-1]) == ("binomial", event)
-    assert (len(study.train) + len(study.test), study.train.y.sum() + study.test.y.sum()) == (
+    assert (len(study.every_row), study.every_row.y.sum()) == (
         N,
         100,
     )
@@ -166,7 +169,7 @@ def test_a_table_of_counts_is_known_by_its_values(start):
     frame = public_table("datasets", "Titanic").rename(columns={"Freq": "Anzahl"})
     _, config, study = start(frame.reset_index(names="rownames"), "Survived")
     assert (config.counts, study.names) == ("Anzahl", ["Class", "Sex", "Age"])
-    assert study.train.size + study.test.size == 2201
+    assert study.every_row.size == 2201
     text, config, _ = start(public_table("datasets", "morley"), "Expt")
     assert config.counts is None and "# counts: Speed" in text
 

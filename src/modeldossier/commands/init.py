@@ -24,6 +24,7 @@ from modeldossier.steps.prepare import read_data, screen_columns, split_rows
 from modeldossier.study.counted import expand
 from modeldossier.study.dependence import Dependence
 from modeldossier.study.grouping import group_rows
+from modeldossier.study.hold_out import too_small_to_split
 from modeldossier.study.leaks import likely_leaks
 from modeldossier.study.outcome import read_outcome, target_column
 from modeldossier.study.screen import not_predictors_of_lines
@@ -80,9 +81,8 @@ def starter_config(table_path: Path, target: str) -> str:
         *(["predictors:  # CHECK these codes and wild values", *odd] if odd else []),
         "",
         "split:",
-        "  test_fraction: 0.25",
+        *_hold_out_lines(too_small_to_split(used), dates),
         *_grouping_lines(frame, dependence),
-        *(f"  # time: {quoted(name)}  # hold out the latest rows" for name in dates[:1]),
         "evidence: full  # core is quicker, and gives no verdicts",
         "seed: 1",
     ]
@@ -112,6 +112,16 @@ def _unusable(candidates: pd.DataFrame, config: Config) -> dict[str, str]:
             except InputError:
                 found[name] = f"has too many levels to fit: {column.nunique():,}"
     return found
+
+
+def _hold_out_lines(is_small: bool, dates: list[str]) -> list[str]:
+    times = [f"time: {quoted(name)}" for name in dates[:1]]
+    if is_small:
+        return [
+            "  test_fraction: 0  # too small to spare test rows: use them all, and cross-validate",
+            *(f"  # To hold out the latest rows, replace that line with: {time}" for time in times),
+        ]
+    return ["  test_fraction: 0.25", *(f"  # {time}  # hold out the latest rows" for time in times)]
 
 
 def _grouping_lines(frame: pd.DataFrame, found: Dependence) -> list[str]:

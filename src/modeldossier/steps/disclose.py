@@ -13,6 +13,7 @@ from modeldossier.findings.chosen_terms import choice_disclosures, choice_tables
 from modeldossier.findings.directions import sign_disclosures
 from modeldossier.findings.judgement import Judgement
 from modeldossier.findings.ranked import Ranked
+from modeldossier.findings.sample_size import sample_size_disclosures
 from modeldossier.findings.specification import specification_disclosures
 from modeldossier.findings.standing import standing_disclosures, standings
 from modeldossier.findings.study_tables import disclosures_table, study_tables
@@ -58,6 +59,7 @@ def disclose(
     shown = standings(evaluation, glm, judgement.credit if judgement else None)
     notes += standing_disclosures(evaluation, shown)
     notes += models.performance_disclosures(study, glm, evaluation)
+    notes += sample_size_disclosures(study, evaluation)
     notes += interval_disclosures(study, evaluation)
     notes += thin_level_disclosures(study, glm)
     notes += sign_disclosures(study, glm, coefficients["effects"], config)

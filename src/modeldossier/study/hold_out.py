@@ -10,9 +10,23 @@ from modeldossier.errors import InputError
 from modeldossier.reading.columns import labels, refuse_rows
 from modeldossier.seeds import private_stream
 from modeldossier.study.dependence import Dependence
+from modeldossier.study.outcome import Outcome
 from modeldossier.study.sampling import random_share
 from modeldossier.study.ties import first_rows
 from modeldossier.wording import listed
+
+_SMALL_ROWS, _SMALL_EVENTS, _LARGE_ROWS = 1_000, 400, 20_000
+
+
+def too_small_to_split(outcome: Outcome) -> bool:
+    """Whether a quarter of the rows would be under 250, or hold under 100 events.
+
+    A large table keeps its hold-out whatever its events, since cross-validation would be slow.
+    """
+    sizes = np.bincount(outcome.stratum, outcome.counts)
+    # Among censored rows or counts, only the events carry information.
+    events = sizes.min() if outcome.family.has_classes else sizes[-1]
+    return bool(sizes.sum() < _SMALL_ROWS or (events < _SMALL_EVENTS and sizes.sum() < _LARGE_ROWS))
 
 
 def given_test_rows(frame: pd.DataFrame, config: Config) -> tuple[np.ndarray, str] | None:
