@@ -10,11 +10,13 @@ import openpyxl
 import pandas as pd
 import pytest
 import sqlalchemy
+from cohorts import analysed, trial
 from rated_tables import AGE, EDGES, odd_rows, policies, rated, saved
 
 import modeldossier
 from modeldossier.cli import main
 from modeldossier.commands.score import score_frame
+from modeldossier.models.glm.scoring import risk_shares
 
 pytestmark = pytest.mark.xdist_group("export")
 
@@ -39,7 +41,11 @@ def scored(dossier, rows):
     names = [entry["name"] for entry in model["predictors"] if "inputs" not in entry]
     names += [*filter(None, [model["exposure"]]), *model.get("offset", {}).values()]
     scores = score_frame(dossier, rows, {}, (), names)[0]
-    return scores[model["classes"] if model["link"] == "softmax" else ["prediction"]]
+    return scores[
+        model["classes"]
+        if model["link"] == "softmax"
+        else list(risk_shares(model) or ["prediction"])
+    ]
 
 
 def queried(dossier, rows, database, folder, types=None):
@@ -136,6 +142,8 @@ def test_the_workbook_recalculated_in_libreoffice_matches_score(dossiers, tmp_pa
     cases += [(dossiers[family], odd[2:3]) for family in FAMILIES[1:]]
     for folder in (FIXTURES / "format-1", FIXTURES / "format-2"):
         cases.append((folder / "dossier", pd.read_csv(folder / "loans.csv")[:1]))
+    (tmp_path / "cox").mkdir()
+    cases.append((saved(analysed(), tmp_path / "cox"), trial()[:1]))
     books = [typed_in(*case, tmp_path / f"case{number}") for number, case in enumerate(cases)]
     untouched, out = tmp_path / "case1" / "a.xlsx", tmp_path / "out"
     command = ["soffice", f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}", "--headless"]

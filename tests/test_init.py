@@ -128,26 +128,31 @@ def test_an_exposure_with_zeros_is_named_and_the_config_still_runs(start):
 
 
 @pytest.mark.parametrize(
-    ("package", "name", "target", "excluded"),
+    ("table", "target", "outcome", "excluded"),
     [
-        ("survival", "gbsg", "status", {"rfstime"}),
-        ("survival", "pbc", "status", {"time"}),
-        ("survival", "veteran", "time", {"status"}),
-        ("modeldata", "credit_data", "Status", set()),
+        ("survival gbsg", "status", ("status", "rfstime", "1"), set()),
+        ("survival veteran", "time", ("status", "time", "1"), set()),
+        ("survival rotterdam", "death", ("death", "dtime", "1"), {"rtime", "recur"}),
+        ("survival rotterdam", "recur", ("recur", "rtime", "1"), {"dtime", "death"}),
+        ("wooldridge recid", "cens", ("cens", "durat", "0"), {"follow", "ldurat"}),
+        ("survival pbc", "status", ("status", None, None), {"time"}),
+        ("modeldata credit_data", "Status", ("Status", None, "bad"), set()),
     ],
 )
-def test_follow_up_is_excluded_but_not_a_clotting_time_or_a_loan_term(
-    package, name, target, excluded, start
+def test_follow_up_gets_a_cox_model_but_not_a_clotting_time_or_a_loan_term(
+    table, target, outcome, excluded, start
 ):
-    text, config, _ = start(public_table(package, name), target)
+    text, config, study = start(public_table(*table.split()), target)
+    assert (config.target, config.follow_up, config.positive) == outcome
     assert set(config.exclude) - {"id", "pid"} == excluded
-    assert ("no family allows for censoring" in text) == bool(excluded)
+    assert ("family: cox" in text) == (table != "modeldata credit_data")
+    assert not [note for note in study.disclosures if note.severity == "serious"]
 
 
 def test_a_follow_up_time_that_ends_on_one_day_needs_no_name(start, rng):
     until = rng.exponential(900, N).round()
     columns = {"v1": rng.normal(size=N), "v2": until.clip(max=365), "y": 1 * (until < 365)}
-    assert start(columns)[1].exclude == ("v2",)
+    assert start(columns)[1].follow_up == "v2"
 
 
 def test_mixed_spellings_are_named_and_capitals_that_may_be_meant_are_kept(start, rng):

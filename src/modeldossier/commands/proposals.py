@@ -10,6 +10,13 @@ from modeldossier.commands.aggregates import likely_aggregate
 from modeldossier.config.schema import Config
 from modeldossier.reading.columns import labels
 from modeldossier.reading.levels import are_coded, match_level
+from modeldossier.study.endings import (
+    is_entry,
+    likely_event,
+    likely_follow_up,
+    likely_status,
+    other_endings,
+)
 from modeldossier.study.odd_values import odd_columns
 from modeldossier.study.outcome import (
     Outcome,
@@ -19,12 +26,7 @@ from modeldossier.study.outcome import (
     target_column,
 )
 from modeldossier.study.specification import amount_columns
-from modeldossier.study.time_at_risk import (
-    AtRisk,
-    likely_exposure,
-    likely_follow_up,
-    likely_status,
-)
+from modeldossier.study.time_at_risk import AtRisk, likely_exposure
 from modeldossier.wording import counted, quoted
 
 
@@ -68,6 +70,8 @@ def propose_outcome(frame: pd.DataFrame, target: str) -> Proposal:
 
 
 def _of_single_rows(frame: pd.DataFrame, target: str) -> Proposal:
+    if censored := _censored(frame, target):
+        return censored
     settings: dict[str, Any] = {"data": "", "target": target}
     about_target = value_lines(frame[[target]], Config(**settings))
     for odd in odd_columns(frame[[target]], Config(**settings), sure=True):
@@ -80,7 +84,7 @@ def _of_single_rows(frame: pd.DataFrame, target: str) -> Proposal:
     family, why = _family(values.dropna(), outcome, exposure)
     ending = likely_status(others, values)
     if 2 < values.nunique() <= 4:
-        ending = likely_follow_up(others, (values != values.mode()[0]).where(values.notna()))
+        ending = likely_follow_up(others, values)
         if any(found.is_sure for found in ending):
             family, why = "multinomial", f"{values.nunique()} ways in which follow-up ends"
     settings["family"] = family
@@ -89,9 +93,12 @@ def _of_single_rows(frame: pd.DataFrame, target: str) -> Proposal:
         settings["positive"] = event = _event(outcome, blank)
         [other] = set(outcome.classes) - {event}
         lines.append(f"positive: {quoted(event)}  # the event; the other is {quoted(other)}")
-        ending = likely_follow_up(others, (labels(values) == event).where(values.notna()))
+        ending = likely_follow_up(others, values)
     if any(found.is_sure for found in ending):
-        lines.append("# CHECK: no family allows for censoring, or for follow-up of unequal length.")
+        lines += [
+            "# CHECK: this model ignores how long each row was followed. For the time to an event,",
+            "# add a column that is 1 for it and else 0, and use `family: cox` with `follow_up`.",
+        ]
     if exposure and exposure.name not in {found.name for found in ending}:
         rows = frame.loc[outcome.rows]
         line, settings["exposure"] = _exposure_line(exposure, rows, Config(**settings))
@@ -102,13 +109,44 @@ def _of_single_rows(frame: pd.DataFrame, target: str) -> Proposal:
         about_target += value_lines(frame[[settings["exposure"]]], Config(**settings))
     excluded, doubts = (
         {
-            found.name: f"{found.why}. That is known only once the outcome is"
+            found.name: f"{'perhaps ' * (not sure)}{found.why}. That is known only at the end"
             for found in ending
             if found.is_sure == sure
         }
         for sure in (True, False)
     )
     return Proposal(Config(**settings), frame, lines, about_target, excluded, doubts)
+
+
+def _censored(frame: pd.DataFrame, target: str) -> Proposal | None:
+    """A Cox model, where the target is a follow-up time or the status at its end."""
+    others = frame.drop(columns=target)
+    ending = likely_follow_up(others, frame[target])
+    if ending and ending[0].is_sure:
+        status, time, why = target, ending[0].name, ending[0].why
+    elif (flags := likely_status(others, frame[target])) and flags[0].is_sure:
+        status, time, why = flags[0].name, target, "a follow-up time, which can't be a target"
+    else:
+        return None
+    if frame[status].nunique() != 2:
+        return None
+    event, other = likely_event(frame[status], frame[time])
+    settings = {"target": status, "family": "cox", "follow_up": time, "positive": event}
+    config = Config.model_validate({"data": ""} | settings)
+    lines = [
+        f"target: {quoted(status)}",
+        "family: cox  # the time to an event, which some rows were not followed long enough to see",
+        f"follow_up: {quoted(time)}  # CHECK: {why}",
+        f"positive: {quoted(event)}  # CHECK: the event; {quoted(other)} is censored",
+        f"# horizons: [TIME]  # when to give the risks, in the unit of {quoted(time)}",
+    ]
+    rest = frame.drop(columns=[status, time])
+    if any(is_entry(name) for name in rest):
+        lines.append("# CHECK: every row is taken to be followed from time 0, with no late entry.")
+    late = "That is known only during follow-up"
+    excluded = {found.name: f"{found.why}. {late}" for found in other_endings(rest, frame[time])}
+    doubts = {f.name: f"perhaps {f.why}" for f in ending if f.name not in (time, *excluded)}
+    return Proposal(config, frame, lines, [], excluded, doubts)
 
 
 def _blanks(column: pd.Series, *, can_fill: bool) -> tuple[str | None, list[str]]:
@@ -144,7 +182,7 @@ def _family(values: pd.Series, outcome: Outcome, exposure: AtRisk | None) -> tup
         return "poisson" if counts else "tweedie", what
     if exposure and exposure.is_sure and whole and values.quantile(0.25) < 50:
         return "poisson", "counts, with an exposure"
-    return "gaussian", "or binomial, multinomial, poisson, gamma, tweedie"
+    return "gaussian", "or binomial, multinomial, poisson, gamma, tweedie, cox"
 
 
 def _event(outcome: Outcome, blank: str | None) -> str:

@@ -66,7 +66,7 @@ class Config(Section):
     exclude: tuple[str, ...] = ()
     """Columns that are not predictors."""
     keep: tuple[str, ...] = ()
-    """Columns to use as predictors although they look like an ID or a date."""
+    """Columns to use as predictors although they look like an ID, a date or a follow-up time."""
     factors: tuple[str, ...] = ()
     """Columns that look numeric and are not."""
     reference: dict[str, str] = Field(default_factory=dict)

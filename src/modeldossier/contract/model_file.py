@@ -13,13 +13,16 @@ from pydantic import ValidationError
 from modeldossier.contract.schema import contract_of
 from modeldossier.errors import DossierError, InputError
 from modeldossier.families.catalogue import FAMILIES
+from modeldossier.families.cox import Cox
 from modeldossier.models.glm.scoring import (
+    BASELINE,
     FORMAT,
     SPECIFICATION,
     ModelFile,
     bare,
     family_of,
     own_entries,
+    risk_shares,
     score_table,
     specification_of,
 )
@@ -96,7 +99,7 @@ def checked(model: ModelFile) -> ModelFile:
     """A field that is passed over could be one that changes the predictions, such as an offset."""
     if model["format"] != FORMAT:
         raise _too_new(f"format {model['format']!r}")
-    _require_known(model, (*_FIELDS, *SPECIFICATION), "")
+    _require_known(model, (*_FIELDS, *SPECIFICATION, *BASELINE * (model["family"] == Cox.name)), "")
     if absent := [key for key in _FIELDS if key not in model]:
         raise InputError(f"model.json lacks the field {absent[0]!r}. Use an intact copy.")
     if model["family"] not in [family.name for family in FAMILIES]:
@@ -114,6 +117,8 @@ def checked(model: ModelFile) -> ModelFile:
         specification_of(model)
     except ValidationError as error:
         raise _too_new(f"a form of the field {error.errors()[0]['loc'][0]!r}") from None
+    if not all(0 < share <= 1 for share in risk_shares(model).values()):
+        raise ValueError
     # A coefficient that is absent or of the wrong shape shows here, and not as a traceback later.
     blank = pd.DataFrame(np.nan, index=[1], columns=list(own_entries(model)))
     if not np.isfinite(score_table(bare(model), blank)).all(axis=None):

@@ -60,9 +60,8 @@ def known_columns(model: ModelFile, *, with_outcome: bool = False) -> Known:
     if offset := offset_of(model):
         levels[offset.column] = None
     if with_outcome:
-        levels |= {
-            model[key]: None for key in ("weights", "per", "counts", "trials") if key in model
-        }
+        amounts = ("weights", "per", "counts", "trials", "follow_up")
+        levels |= {model[key]: None for key in amounts if key in model}
         levels[model["target"]] = None if model.get("trials") else model["classes"] or None
     columns = {
         name: KnownColumn(contract.column(name).form, None if known is None else list(known))

@@ -18,9 +18,9 @@ def bin_count(rows: int) -> int:
     return int(np.clip(rows // FEWEST_BIN_ROWS, 1, 10))
 
 
-def prediction_bins(rate: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def prediction_bins(rate: np.ndarray, weights: np.ndarray, count: int = 0) -> np.ndarray:
     """Each row's bin, from 0. Bins have about equal weight, and tied rows stay together."""
-    weights, bins = weights / weights.sum(), bin_count(len(rate))
+    weights, bins = weights / weights.sum(), count or bin_count(len(rate))
     below, tied = position(rate, weights)
     which = np.minimum((below + tied / 2) * bins + 1e-9, bins - 1).astype(int)
     # Ties can leave a sliver on top, whose lift would rest on a few rows.

@@ -20,7 +20,7 @@ def calibration_table(
     test, rows, withheld = study.test, [], 0
     weights = test.rate_weights / test.rate_weights.sum()
     family = study.family
-    for model, predicted in () if family.is_censored else predictions.items():
+    for model, predicted in predictions.items():
         rates = predicted / test.multiplier
         for name, y, rate in zip(study.output_classes, test.rate.T, rates.T, strict=True):
             which = prediction_bins(rate, weights)

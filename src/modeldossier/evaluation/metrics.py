@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modeldossier.evaluation.bins import bin_count, position, prediction_bins
+from modeldossier.evaluation.censored_metrics import c_index, horizon_metrics
 from modeldossier.families.family import Family
 from modeldossier.intervals import (
     Estimate,
@@ -19,6 +20,7 @@ from modeldossier.intervals import (
 from modeldossier.sample import Sample
 
 _RANGES = {"auc": (0, 1), "gini": (-1, 1), "deviance_explained": (-np.inf, 1)}
+_RANGES |= {"c_index": (0, 1), "brier_gain": (-np.inf, 1)}
 FEWEST_IN_CLASS = 5
 """With fewer effective rows in a class, the AUC and the Gini have no interval."""
 
@@ -42,6 +44,10 @@ def metrics(
         same = np.abs(predicted - null).max() <= 1e-9 * np.abs(y - null).max()
         saved = weights * (null_deviance - deviance) * (not same)
         found["deviance_explained"] = ratio(saved, weights * null_deviance, groupings)
+    if family.is_censored:
+        found |= c_index(sample, predicted[:, 0])
+        found |= horizon_metrics(sample, family.reported(predicted[:, 0]), family.horizons[-1])
+        return {name: found[name] for name in family.metrics if name in found}
     squared = weighted_mean(((y - predicted) ** 2).sum(axis=1), weights, groupings)
     found["brier"] = found["rmse"] = squared
     rate = predicted / sample.multiplier
@@ -130,6 +136,8 @@ def metric_rows(found: Mapping[str, Estimate]) -> list[MetricRow]:
         elif metric in ("auc", "gini") and "auc" in found:
             ends = _auc_interval(found["auc"])
             figures[1:] = ends if metric == "auc" else 2 * ends - 1
+        elif metric == "c_index":
+            figures[1:] = _auc_interval(estimate)
         if estimate.se == 0:
             # A perfect or a constant prediction shows no spread, which is not certainty.
             figures[1:] = np.nan

@@ -26,8 +26,8 @@ class Cox(PowerFamily):
     name, label, ratio = "cox", "Cox", "hazard ratio"
     deviance_name = "partial-likelihood deviance"
     power, counts, is_censored = 1.0, True, True
-    metrics = ("deviance", "deviance_explained")
-    headline_metrics = ("deviance_explained", "deviance")
+    metrics = ("c_index", "auc", "brier", "actual_over_expected", "deviance", "deviance_explained")
+    headline_metrics = ("c_index", "brier", "actual_over_expected", "deviance_explained")
     glmnet_routine = "coxnet"
     r_family = '"cox"'
 

@@ -182,6 +182,8 @@ def _model_file(study: Study, record: RecordGlm, model: ModelFile) -> Check:
             column = pd.Categorical.from_codes(np.nan_to_num(column, nan=-1).astype(int), levels)
         columns[block.name] = column
     expected = record.predict(sample) / sample.multiplier * sample.exposure[:, None]
+    if study.family.is_censored:
+        expected = np.hstack([study.family.reported(expected), record.risks(sample)])
     # Past this, a wild extrapolation has met the limit that keeps exp() finite.
     scored = np.minimum(score_table(model, pd.DataFrame(columns)).to_numpy(), 1e100)
     expected = np.minimum(expected, 1e100)

@@ -14,6 +14,7 @@ from modeldossier.findings.model_disclosures import explained_share
 from modeldossier.findings.ranked import SHUFFLED, Ranked
 from modeldossier.findings.sensitivity import Refit
 from modeldossier.findings.standing import Standing
+from modeldossier.study.endings import FOLLOW_UP, SECOND_OUTCOME
 from modeldossier.study.leaks import LIKELY_LEAK
 from modeldossier.study.study import Study
 from modeldossier.wording import counted, listed
@@ -173,8 +174,11 @@ def sensitivity_sentence(refits: Sequence[Refit]) -> str:
     return f"{tried}, the one that moves most predictions is {choice}."
 
 
+_LEAKS = (LIKELY_LEAK, FOLLOW_UP, SECOND_OUTCOME)
+
+
 def leak_sentence(disclosures: Sequence[Disclosure]) -> str:
-    leaks = [name for note in disclosures if note.code == LIKELY_LEAK for name in note.predictors]
+    leaks = [name for note in disclosures if note.code in _LEAKS for name in note.predictors]
     if not leaks:
         return ""
     return (

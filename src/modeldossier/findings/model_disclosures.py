@@ -38,6 +38,8 @@ def explained_share(row: pd.Series, label: str = "95% interval ") -> str:
 
 
 def _miscalibration(study: Study, glm: Glm, evaluation: Evaluation) -> Iterator[Disclosure]:
+    if study.family.is_censored:
+        return  # survival_disclosures.py judges each horizon.
     test, family, predicted = study.test, study.family, glm.predict(study.test)
     for _, row in evaluation.overall("actual_over_expected").filter([glm.name], axis=0).iterrows():
         # Few or skewed outcomes understate their own spread, so the model's must be passed too.

@@ -5,18 +5,20 @@ from contextlib import suppress
 
 import numpy as np
 
+from modeldossier.censoring import censoring_curve
 from modeldossier.config.analysis import GlmOptions
 from modeldossier.config.schema import Config
 from modeldossier.disclosure import Disclosure
 from modeldossier.errors import DossierError
 from modeldossier.evaluation.cells import public_outcome_sd
+from modeldossier.evaluation.censored_metrics import follow_up_of
 from modeldossier.models.glm.fits import refit
 from modeldossier.models.glm.model import Glm
 from modeldossier.models.glm.published import Published
 from modeldossier.models.glm.record import RecordGlm
 from modeldossier.study.rows import selection_in_words
 from modeldossier.study.study import Study
-from modeldossier.wording import figure, percent
+from modeldossier.wording import exact, figure, percent
 
 _FEWEST_DEGREES = 5
 
@@ -32,10 +34,20 @@ def specification_facts(study: Study, config: Config) -> dict[str, object]:
         "offset_kind": config.offset and config.offset.key.partition(".")[2],
         "counts": config.counts,
         "trials": config.trials,
+        "follow_up": config.follow_up,
+        "horizon": exact(study.family.horizons[-1]) if study.family.is_censored else None,
+        "follow_up_median": _median_follow_up(study) if study.family.is_censored else None,
         "table_rows": len(study.table_rows) if config.counts or config.trials else None,
         "final_fit": config.final_fit if config.final_fit == "all_rows" else None,
     }
     return {key: fact for key, fact in facts.items() if fact}
+
+
+def _median_follow_up(study: Study) -> str | None:
+    """By the reverse Kaplan-Meier curve, and rounded, since in full it is one row's time."""
+    curve = censoring_curve(*follow_up_of(study.every_row))
+    reached = curve.times[curve.at(curve.times) <= 0.5]
+    return figure(float(f"{reached[0]:.2g}")) if len(reached) else None
 
 
 def specification_disclosures(

@@ -13,7 +13,7 @@ from xlsxwriter.utility import xl_col_to_name
 from xlsxwriter.worksheet import Worksheet
 
 from modeldossier.families.family import LARGEST_ETA
-from modeldossier.models.glm.scoring import ModelFile
+from modeldossier.models.glm.scoring import ModelFile, risk_shares
 from modeldossier.rating import formulas
 from modeldossier.rating.rates import (
     lines_of,
@@ -243,6 +243,10 @@ class _Sheets:
             eta += f"+LN({needed(self.offset['multiplier'], '>0')})"
         if "linear" in self.offset:
             eta += f"+{needed(self.offset['linear'])}"
+        if shares := risk_shares(model):
+            for name, share in shares.items():
+                yield name, f"1-EXP(-MIN({share!r}*{power(eta)},{LARGEST_ETA}))"
+            return
         links = {"identity": eta, "log": power(eta), "logit": f"1/(1+{power(f'-({eta})')})"}
         times = f"*{needed(model['exposure'], '>=0')}" if model["exposure"] else ""
         yield "prediction", links[model["link"]] + times

@@ -6,7 +6,7 @@ from itertools import groupby
 from textwrap import indent
 
 from modeldossier.families.family import LARGEST_ETA
-from modeldossier.models.glm.scoring import ModelFile
+from modeldossier.models.glm.scoring import ModelFile, risk_shares
 from modeldossier.rating.dialects import Dialect, identifier, number
 from modeldossier.rating.shapes import Axis, Cell
 from modeldossier.rating.spellings import forms_of, missing_codes, spellings_of
@@ -199,6 +199,11 @@ def _predictions(model: ModelFile, dialect: Dialect, etas: Sequence[str]) -> dic
         odds = [power(f"{eta} - {dialect.greatest}({', '.join(every)})") for eta in every]
         means = {
             c: f"{own} / ({_sum(odds)})" for c, own in zip(model["classes"], odds, strict=True)
+        }
+    elif shares := risk_shares(model):
+        means = {
+            name: f"1 - EXP(-{dialect.least}({number(share)} * {power('eta1')}, {LARGEST_ETA}))"
+            for name, share in shares.items()
         }
     else:
         links = {"identity": "eta1", "log": power("eta1"), "logit": f"1 / (1 + {power('-eta1')})"}

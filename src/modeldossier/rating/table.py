@@ -36,6 +36,8 @@ def rating_table(
     refit = refit_kept(glm, published.study)
     values, slopes = _intervals(refit, glm, model, tariff)
     values = as_value(glm.family, values)
+    if glm.family.is_censored:
+        values[:, 0] = np.nan  # The partial likelihood says nothing of the baseline hazard.
     selected = searched or len(kept_terms(glm)) < len(glm.coding.terms)
     source = REFIT if glm.strength else OWN_FIT
     source += AFTER_SELECTION * bool(selected or glm.strength * glm.options.alpha)

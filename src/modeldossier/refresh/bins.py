@@ -12,8 +12,8 @@ from modeldossier.models.glm.scoring import (
     bare,
     columns,
     family_of,
+    mean_table,
     own_entries,
-    score_table,
 )
 from modeldossier.privacy import FEWEST_UNITS, unit_counts
 from modeldossier.reading.columns import labels
@@ -76,8 +76,8 @@ def binned_rows(frame: pd.DataFrame, study: Study, config: Config) -> Population
 
 
 def rates(model: ModelFile, frame: pd.DataFrame) -> pd.DataFrame:
-    """The score: the prediction per unit of exposure, before any offset."""
-    return score_table(bare(model), frame)
+    """The score: the prediction per unit of exposure, or the hazard, before any offset."""
+    return mean_table(bare(model), frame)
 
 
 def subjects(

@@ -17,6 +17,7 @@ from modeldossier.findings.sample_size import sample_size_disclosures
 from modeldossier.findings.specification import specification_disclosures
 from modeldossier.findings.standing import standing_disclosures, standings
 from modeldossier.findings.study_tables import disclosures_table, study_tables
+from modeldossier.findings.survival_disclosures import survival_disclosures
 from modeldossier.findings.thin_evidence import interval_disclosures, thin_level_disclosures
 from modeldossier.importance.bench import evidence_rows
 from modeldossier.importance.measure import Measured
@@ -61,6 +62,7 @@ def disclose(
     notes += models.performance_disclosures(study, glm, evaluation)
     notes += sample_size_disclosures(study, evaluation)
     notes += interval_disclosures(study, evaluation)
+    notes += survival_disclosures(study, evaluation)
     notes += thin_level_disclosures(study, glm)
     notes += sign_disclosures(study, glm, coefficients["effects"], config)
     for model in (glm, *challengers):

@@ -9,6 +9,7 @@ from modeldossier.evaluation.calibration import calibration_table
 from modeldossier.evaluation.comparison import comparison_table
 from modeldossier.evaluation.effects import effects_table, levels_table
 from modeldossier.evaluation.held_out import forecast, null_forecast
+from modeldossier.evaluation.horizons import calibration_by_horizon, horizons_table, risk_forecasts
 from modeldossier.evaluation.performance import (
     NULL,
     Evaluation,
@@ -17,6 +18,8 @@ from modeldossier.evaluation.performance import (
     shuffled_rows,
     tails_by_model,
 )
+from modeldossier.evaluation.proportional_hazards import proportional_hazards_table
+from modeldossier.evaluation.risk_groups import kaplan_meier_table
 from modeldossier.importance.path import path_table
 from modeldossier.models.catalogue import CHALLENGERS
 from modeldossier.models.glm import fits
@@ -99,8 +102,18 @@ def evaluate_models(
     forecasts[NULL] = null_forecast(study)
     tails = tails_by_model(study, every, predictions, config.seed, threads)
     performance, gains = performance_table(study, every, forecasts, shuffled, tails)
-    calibration, withheld = calibration_table(study, predictions)
-    tables = {
+    censored: Tables = {}
+    if study.family.is_censored:
+        risks = risk_forecasts(study, every, threads)
+        calibration, withheld = calibration_by_horizon(study, risks)
+        censored = {
+            "horizons": horizons_table(study, risks),
+            "kaplan_meier": kaplan_meier_table(study, glm.name, predictions[glm.name]),
+            "proportional_hazards": proportional_hazards_table(study, glm),
+        }
+    else:
+        calibration, withheld = calibration_table(study, predictions)
+    tables = censored | {
         "performance": performance,
         "comparison": comparison_table(study, every, forecasts, tails),
         "calibration": calibration,

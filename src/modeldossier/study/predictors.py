@@ -14,6 +14,7 @@ from modeldossier.reading.levels import match_level
 from modeldossier.reading.limits import check_levels
 from modeldossier.reading.table import Table
 from modeldossier.sample import Predictor, Sample
+from modeldossier.study.endings import follow_up_disclosures
 from modeldossier.study.leaks import likely_leaks
 from modeldossier.study.odd_values import screen_values
 from modeldossier.study.outcome import target_column
@@ -85,6 +86,8 @@ def choose_predictors(table: Table, split: Split, config: Config) -> Screened:
     leaks = likely_leaks(training[names], target[~is_test])
     if config.trials:
         leaks += made_from_trials(frame[~frame.index.duplicated()], names, config)
+    else:
+        leaks += follow_up_disclosures(frame[~is_test], target[~is_test], names, config)
     require_crowd(split.family, train, units[~is_test], config)
     named = naming_disclosures(kept, train, units[~is_test], config)
     said = (*unsuitable.values(), *outside, *odd, *constants, *leaks, *named)

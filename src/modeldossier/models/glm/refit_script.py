@@ -11,8 +11,6 @@ from modeldossier.models.glm.fits import scales_everything
 from modeldossier.models.glm.record import RecordGlm
 from modeldossier.reading.distinct import MISSING_TOKENS
 
-_PARTS = ("rows", "terms", "fits")
-
 
 def refit_script(glm: RecordGlm) -> str:
     cv = glm.variants["prescaled"].cv
@@ -27,7 +25,8 @@ def refit_script(glm: RecordGlm) -> str:
         "LAMBDA_1SE": repr(cv.lambda_1se),
     }
     folder = files("modeldossier.models.glm") / "refit"
-    script = "\n".join((folder / f"{part}.R").read_text(encoding="utf-8") for part in _PARTS)
+    parts = ["rows", "terms", *["cox"] * glm.family.is_censored, "fits"]
+    script = "\n".join((folder / f"{part}.R").read_text(encoding="utf-8") for part in parts)
     for placeholder, code in settings.items():
         script = script.replace(placeholder, code)
     return script

@@ -17,16 +17,20 @@ from modeldossier.models.glm.objective import is_penalized
 from modeldossier.reading.columns import numbers, refuse_rows, require_names
 from modeldossier.terms.block import Block, Entry
 from modeldossier.terms.catalogue import kind_of
+from modeldossier.wording import exact
 
 FORMAT = 2
 ModelFile = dict[str, Any]
-SPECIFICATION = ("rows", "cap", "per", "offset", "counts", "trials", "final_fit")
+SPECIFICATION = ("rows", "cap", "per", "offset", "counts", "trials", "final_fit", "follow_up")
 """Keys of the config that model.json repeats if they are used. Only `offset` affects a score."""
+BASELINE = ("horizons", "timing")
+"""Under censoring, the times of the risks, and the share of the hazard that has come by each."""
 
 
 def describe_model(glm: Glm, classes: tuple[str, ...], config: Config) -> ModelFile:
     """All of model.json but its `contract`."""
-    original, coding = glm.original + 0.0, glm.coding
+    original, coding, family = glm.original + 0.0, glm.coding, glm.family
+    baseline = zip(BASELINE, (list(family.horizons), glm.timing.tolist()), strict=True)
     return {
         "format": FORMAT,
         "target": config.target,
@@ -34,7 +38,7 @@ def describe_model(glm: Glm, classes: tuple[str, ...], config: Config) -> ModelF
         "link": glm.family.link,
         "tweedie_power": glm.family.tweedie_power,
         "classes": list(classes),
-        "positive": classes[-1] if glm.family.has_event else None,
+        "positive": classes[-1] if family.has_event or family.is_censored else None,
         "blank_target": config.blank_target,
         "id": config.id,
         "weights": config.weights,
@@ -44,6 +48,7 @@ def describe_model(glm: Glm, classes: tuple[str, ...], config: Config) -> ModelF
         "alpha": config.glm.alpha,
         "lambda": glm.strength,
         "intercept": original[0].tolist(),
+        **(dict(baseline) if family.is_censored else {}),
         "predictors": [
             _entry(block, original[1:][span], config.glm)
             for block, span in zip(coding.blocks, coding.spans, strict=True)
@@ -61,7 +66,9 @@ def _specification(config: Config) -> Iterator[tuple[str, object]]:
     }
     yield "rows", rules or None
     yield "offset", config.offset and config.offset.model_dump(exclude_none=True)
-    yield from ((key, getattr(config, key)) for key in ("cap", "per", "counts", "trials"))
+    yield from (
+        (key, getattr(config, key)) for key in ("cap", "per", "counts", "trials", "follow_up")
+    )
     yield "final_fit", config.final_fit if config.final_fit == "all_rows" else None
 
 
@@ -96,7 +103,7 @@ def _entry(block: Block, slopes: np.ndarray, options: GlmOptions) -> Entry:
 
 
 def family_of(model: ModelFile) -> Family:
-    return family_named(model["family"], model["tweedie_power"])
+    return family_named(model["family"], model["tweedie_power"], tuple(model.get("horizons", ())))
 
 
 def own_entries(model: ModelFile) -> dict[str, Entry]:
@@ -126,8 +133,28 @@ def shift_of(offset: Offset, values: np.ndarray) -> np.ndarray:
     return np.log(values) if offset.multiplier else values
 
 
+def risk_shares(model: ModelFile) -> dict[str, float]:
+    """Under censoring, each column of a score, and the share of the hazard that makes its risk."""
+    if not family_of(model).is_censored:
+        return {}
+    pairs = zip(*(model[key] for key in BASELINE), strict=True)
+    return {"prediction": 1.0} | {f"risk_{exact(horizon)}": share for horizon, share in pairs}
+
+
 def score_table(model: ModelFile, frame: pd.DataFrame) -> pd.DataFrame:
-    """Predictions on the outcome's scale and times exposure, with the frame's index."""
+    """Predictions on the outcome's scale and times exposure, with the frame's index.
+
+    Under censoring they are risks: by the last horizon, and then by each.
+    """
+    means = mean_table(model, frame)
+    if not (shares := risk_shares(model)):
+        return means
+    risks = family_of(model).reported(means.to_numpy() * list(shares.values()))
+    return pd.DataFrame(risks, index=frame.index, columns=list(shares))
+
+
+def mean_table(model: ModelFile, frame: pd.DataFrame) -> pd.DataFrame:
+    """What `Model.predict` gives, which under censoring is a cumulative hazard."""
     text, numeric = columns(model)
     require_names([*text, *numeric], frame.columns, "model.json", "a column of the table")
     eta = np.tile(np.array(model["intercept"]), (len(frame), 1))

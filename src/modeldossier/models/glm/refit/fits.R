@@ -13,7 +13,7 @@ fit_with <- function(fitter, x, used, threshold, ...) {
     lower.limits = ifelse(signs > 0, 0, -Inf),
     upper.limits = ifelse(signs < 0, 0, Inf), ...
   )
-  do.call(fitter, c(arguments, control))
+  do.call(fitter, c(arguments, control, extras))
 }
 # At glmnet's default threshold a gamma or Tweedie curve is too rough to fix its minimum.
 repeats_cv <- REPEATS_CV
@@ -26,9 +26,9 @@ cv <- if (repeats_cv) {
 
 # The comparison -----------------------------------------------------------------------------------
 
-spread <- function(values) sqrt(mean(weights * (values - mean(weights * values))^2))
-unit <- if (model$family == "gaussian") spread(y - offset) else 1
 gap_to <- function(theirs) {
+  # A Cox model's intercept belongs to its baseline hazard, which is checked by itself.
+  if (model$family == "cox") theirs[] <- c(ours[1], theirs[-length(theirs)])
   gap <- c(coefficients = max(abs(theirs - ours) * c(1, scaling$sds / scaling$divisor)) / unit)
   if (gap <= tolerance || model$lambda * (1 - model$alpha) > 0) return(gap)
   # Dependent terms let a lasso have several optima, with the same predictions and the same penalty.
@@ -44,7 +44,7 @@ gap <- c(coefficients = Inf)
 for (threshold in 10^-c(14, 17, 20, 23)) {
   fit <- fit_with(glmnet, x, TRUE, threshold, lambda = lambdas, standardize = FALSE)
   if (length(fit$lambda) < length(lambdas)) break
-  gap <- gap_to(sapply(c(coef(fit)), function(b) b[seq_len(nrow(ours)), length(lambdas)]))
+  gap <- gap_to(sapply(c(coef(fit)), function(b) c(b[, length(lambdas)], 0)[seq_len(nrow(ours))]))
   if (gap <= tolerance) break
 }
 
@@ -52,21 +52,17 @@ if (gap > tolerance && length(fit$lambda) < length(lambdas)) {
   cat("glmnet did not converge at threshold", threshold, "so the gap below may be its own.\n")
 }
 
-# Scoring also uses fields of model.json that are no coefficients, such as the fill values.
-scored <- sweep(Reduce(`+`, lapply(coded, `[[`, "scored")), 2, unlist(model$intercept), "+")
-gap[] <- max(gap, abs(scored - cbind(1, x) %*% ours) / unit)
+gap[] <- max(gap, scoring_gap)
 
-agrees <- gap <= tolerance
+agrees <- TRUE
 if (repeats_cv) {
   chosen <- c(cv$lambda.min, cv$lambda.1se)
   # Neighbouring lambdas differ by 4% or more.
-  agrees <- c(agrees, abs(chosen - reported) / pmax(reported, 1e-300) <= 1e-3)
+  agrees <- abs(chosen - reported) / pmax(reported, 1e-300) <= 1e-3
   cat(sprintf("%-16s R %-14.8g dossier %-14.8g %s\n", names(reported), chosen, reported,
-              ifelse(agrees[2:3], "agrees", "MISMATCH")), sep = "")
+              ifelse(agrees, "agrees", "MISMATCH")), sep = "")
 } else {
   cat("The choice of lambda is not checked: the dossier's folds chose their own terms, or used",
       "its quicker path for large tables. The fit at its lambda is checked.\n")
 }
-cat(sprintf("%-16s largest gap per SD %.1e, tolerance %g   %s\n", names(gap), gap,
-            tolerance, ifelse(agrees[1], "agrees", "MISMATCH")))
-quit(status = as.integer(!all(agrees)))
+finish(c(gap, baseline = baseline_gap), agrees)

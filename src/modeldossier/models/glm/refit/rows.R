@@ -25,6 +25,15 @@ reported <- c(lambda.min = LAMBDA_MIN, lambda.1se = LAMBDA_1SE)
 # What means missing among numbers and booleans, and is a level among other labels.
 usual_gaps <- c(USUAL_GAPS)
 tolerance <- if (is.character(family)) 1e-5 else 1e-4
+# What only some families need: more arguments for glmnet, and the gap in a baseline hazard.
+extras <- list()
+baseline_gap <- NULL
+finish <- function(gaps, agrees = TRUE) {
+  cat(sprintf("%-16s largest gap%s %.1e, tolerance %g   %s\n", names(gaps),
+              ifelse(names(gaps) == "baseline", "", " per SD"), gaps, tolerance,
+              ifelse(gaps <= tolerance, "agrees", "MISMATCH")), sep = "")
+  quit(status = as.integer(!all(agrees, gaps <= tolerance)))
+}
 
 # The model's rows ---------------------------------------------------------------------------------
 

@@ -147,3 +147,9 @@ x_training <- scaled(x[training, , drop = FALSE], weights[training])$x
 scaling <- scaled(x, weights)
 x <- scaling$x
 ours <- rbind(unlist(model$intercept) + scaling$centre %*% beta, beta * scaling$divisor)
+
+spread <- function(values) sqrt(mean(weights * (values - mean(weights * values))^2))
+unit <- if (model$family == "gaussian") spread(y - offset) else 1
+# Scoring also uses fields of model.json that are no coefficients, such as the fill values.
+scored <- sweep(Reduce(`+`, lapply(coded, `[[`, "scored")), 2, unlist(model$intercept), "+")
+scoring_gap <- max(abs(scored - cbind(1, x) %*% ours)) / unit
