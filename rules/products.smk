@@ -12,6 +12,10 @@ def under_full_evidence(*names):
     return made(*names) if CONFIG.evidence == "full" else {}
 
 
+def if_asked(*names):
+    return made(*(name for name in names if CONFIG.optional_results()[name]))
+
+
 # The settings that say which rows are modelled, and how their outcome is read.
 SPECIFICATION = ("rows", "cap", "per", "offset", "counts", "trials", "final_fit")
 SPECIFICATION += ("follow_up", "horizons")

@@ -17,6 +17,7 @@ rule gather_tables:
             "bins",
         ),
         **under_full_evidence("curves"),
+        **if_asked("replacement", "decisions", "fairness"),
     output:
         **made("tables"),
     log:

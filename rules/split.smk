@@ -20,6 +20,8 @@ rule split_rows:
             "exposure",
             "keep",
             "subgroups",
+            "fairness.columns",
+            "decision.grades",
             "models.*.column",
             "groups",
             "table.numeric",

@@ -16,6 +16,7 @@ TEXT_COLUMNS = frozenset(
     | {"stands_in_for", "other_level", "other_kind", "other_scale", "scale", "interval"}
     | {"period", "time", "inputs", "explained_by", "or_else"}
     | {"sample", "outcome", "held"}
+    | {"column", "grade", "against"}
     | {"dossier", "baseline", "created", "data_sha256", "ground"}
 )
 FORMULA_STARTS = ("=", "+", "-", "@", "'", "\t", "\r")

@@ -22,6 +22,7 @@ from modeldossier.config.analysis import (
     SplitOptions,
     StabilityOptions,
 )
+from modeldossier.config.decisions import ComparisonOptions, DecisionOptions, FairnessOptions
 from modeldossier.config.external import ExternalTable, check_names
 from modeldossier.config.files import paths_in, with_paths
 from modeldossier.config.models import OwnModelOptions, require_model_name
@@ -103,6 +104,12 @@ class Config(Section):
     """Your own models, by name. They are measured as they are, and never refitted."""
     subject: str = "glm"
     """The model that the report is about: `glm`, or a name under `models`."""
+    comparison: ComparisonOptions = ComparisonOptions()
+    """Double lift and dislocation, which come with own models or with `current`."""
+    decision: DecisionOptions = DecisionOptions()
+    """For the binomial family: ROC and KS, decisions at cut-offs, and a back-test of grades."""
+    fairness: FairnessOptions = FairnessOptions()
+    """Outcomes, predictions and decisions by group, and the predictors that stand in for it."""
     split: SplitOptions = SplitOptions()
     """How rows are held out."""
     external: dict[str, Path | ExternalTable] = Field(default_factory=dict)
@@ -173,6 +180,22 @@ class Config(Section):
         if subject not in names:
             raise ValueError(f"name the GLM or a model under `models`: {', '.join(names)}")
         return subject
+
+    @field_validator("comparison")
+    @classmethod
+    def _replaces_a_model(cls, given: ComparisonOptions, info: ValidationInfo) -> ComparisonOptions:
+        names = ["glm", "forest", *info.data.get("models", [given.current])]
+        if given.current not in (None, *names):
+            raise ValueError(f"`current` should name a model: {', '.join(names)}")
+        return given
+
+    def optional_results(self) -> dict[str, bool]:
+        """The results that are made only if the config asks, and whether it does."""
+        return {
+            "replacement": bool(self.models or self.comparison.current),
+            "decisions": self.decision.is_asked,
+            "fairness": bool(self.fairness.columns),
+        }
 
     def files(self) -> dict[str, Path]:
         """Every input file besides `data`, by its place in the config."""

@@ -107,7 +107,7 @@ def _past_ties(
                 yield float(f"{(np.floor(point / step + 1e-9) + 1) * step:.14g}")
 
 
-def _withheld(
+def withheld_cells(
     study: Study, sample: Sample, cell: np.ndarray, count: int, finer: np.ndarray
 ) -> np.ndarray:
     """The rating table has totals of the `finer` cells, which these must not give away."""
@@ -143,7 +143,7 @@ def one_way_table(
         for side, sample in samples.items():
             cell, weights = cells[side], ledger_weights(study, sample)
             rows = np.bincount(cell, sample.people, count).astype(int)
-            withheld = _withheld(study, sample, cell, count, fine.cell(sample.values[:, j]))
+            withheld = withheld_cells(study, sample, cell, count, fine.cell(sample.values[:, j]))
             for model, means in expected[side].items():
                 for k, name in enumerate(study.output_classes):
                     amounts = sample.at_risk, sample.y[:, k], means[:, k]

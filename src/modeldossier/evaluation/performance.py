@@ -1,7 +1,7 @@
 """Each model's performance on the test rows, overall and by subgroup."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -44,6 +44,8 @@ class Evaluation:
     """Deviance explained, by model. A long tail can leave its size in doubt but not its sign."""
     withheld_bins: int = 0
     """How many bins of the calibration table lack a figure, for privacy."""
+    tails: Mapping[str, Mapping[str, Tail]] = field(default_factory=dict)
+    """By model and metric. It is empty where the outcome can have no long tail."""
     in_sample: frozenset[str] = frozenset()
     """The models that were fitted on the test rows too. No held-out claim may rest on them."""
 

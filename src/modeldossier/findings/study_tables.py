@@ -17,6 +17,7 @@ from modeldossier.findings.specification import specification_facts
 from modeldossier.findings.split_tables import split_tables
 from modeldossier.models.model import Model
 from modeldossier.study.study import Study
+from modeldossier.tables import Tables
 from modeldossier.terms.block import Block
 
 _SEVERITIES = ("serious", "caution", "note")
@@ -138,3 +139,12 @@ def disclosures_table(disclosures: Sequence[Disclosure]) -> pd.DataFrame:
         for d in sorted(disclosures, key=lambda d: _SEVERITIES.index(d.severity))
     ]
     return pd.DataFrame(rows, columns=["code", "topic", "severity", "predictors", "text"])
+
+
+def with_disclosures(tables: Tables, *more: Tables | None) -> Tables:
+    """All of these steps' tables, with their disclosures in one."""
+    parts = [tables, *filter(None, more)]
+    said = pd.concat([part["disclosures"] for part in parts if "disclosures" in part])
+    # Two steps can both have to say the same thing.
+    said = said.drop_duplicates(ignore_index=True)
+    return {name: table for part in parts for name, table in part.items()} | {"disclosures": said}

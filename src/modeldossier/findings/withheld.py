@@ -32,6 +32,10 @@ _TOTALS = {
     "one_way": "actual",
     "rating_table": "exposure",
     "residuals": "residual",
+    "double_lift": "actual",
+    "dislocation": "exposure",
+    "swaps": "bad_rate",
+    "grades": "actual",
 }
 """The tables of totals, and a column of each that is empty only where a cell is withheld."""
 

@@ -20,7 +20,7 @@ from modeldossier.seal.signatures import signature_files
 
 # These settings change neither the table nor the model of record.
 _INCIDENTAL = {"name", "out", "report", "refresh", "evidence", "subgroups", "groups"}
-_INCIDENTAL |= {"forest", "permutation", "correlation", "rules", "stability"}
+_INCIDENTAL |= {"forest", "permutation", "correlation", "rules", "stability", "comparison"}
 
 
 @dataclass(frozen=True, eq=False)

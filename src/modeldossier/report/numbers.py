@@ -95,6 +95,17 @@ def share_estimate(value: float, low: float, high: float) -> str:
     return wording.share_interval(value, low, high).replace("-", "−")
 
 
+def points_estimate(value: float, low: float, high: float) -> str:
+    """A difference of two shares, in percentage points."""
+    parts = [100 * part if _known(part) else math.nan for part in (value, low, high)]
+    size = max((abs(part) for part in parts if _known(part)), default=0)
+    return estimate(parts[0], parts[1], parts[2], _decimals(size, 2) if size > 1e-3 else 3)
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if _known(p) and p < 0.001 else fixed(p, 3)
+
+
 def _bracketed(value: str, low: str, high: str) -> str:
     return value if low == high else f"{value} ({low} to {high})"
 

@@ -21,12 +21,13 @@ class Analysis:
         if name not in STEPS:
             raise AttributeError(f"no step makes {name!r}")
         step, full = STEPS[name], self.config.evidence == "full"
+        asked = self.config.optional_results()
         parameters = dict(signature(step).parameters)
         in_jobs = parameters.pop("job", None)
         arguments = {
             needed: getattr(self, needed)
             for needed, parameter in parameters.items()
-            if parameter.default is parameter.empty or (full and needed in STEPS)
+            if parameter.default is parameter.empty or asked.get(needed, full and needed in STEPS)
         }
         if in_jobs:
             jobs = range(self.config.stability.jobs)

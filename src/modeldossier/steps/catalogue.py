@@ -3,6 +3,12 @@
 from collections.abc import Callable
 
 from modeldossier.steps.challenge import challenge_models
+from modeldossier.steps.compare import (
+    assess_decisions,
+    assess_fairness,
+    segment_rows,
+    weigh_replacement,
+)
 from modeldossier.steps.disclose import check_results, describe_data, disclose
 from modeldossier.steps.fit import (
     back_transform,
@@ -90,6 +96,10 @@ STEPS: dict[str, Callable[..., object]] = {
     "diagnostics": diagnose_glm,
     "challenged": challenge_models,
     "validation": validate_models,
+    "segments": segment_rows,
+    "replacement": weigh_replacement,
+    "decisions": assess_decisions,
+    "fairness": assess_fairness,
     "description": describe_data,
     "disclosures": disclose,
     "checks": check_results,

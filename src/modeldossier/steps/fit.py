@@ -131,5 +131,6 @@ def evaluate_models(
         heavy_tailed(tails),
         gains,
         withheld,
+        tails=tails,
         in_sample=frozenset(model.name for model in every if not model.is_held_out),
     )

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from modeldossier.config.schema import Config
 from modeldossier.evaluation.performance import Evaluation
 from modeldossier.findings.challenge import Challenged
@@ -14,7 +12,7 @@ from modeldossier.findings.chosen_terms import FIXING_FILE
 from modeldossier.findings.in_sample import mark_in_sample
 from modeldossier.findings.no_hold_out import in_held_out_words
 from modeldossier.findings.ranked import Ranked
-from modeldossier.findings.study_tables import disclosures_table
+from modeldossier.findings.study_tables import disclosures_table, with_disclosures
 from modeldossier.findings.withheld import withhold
 from modeldossier.models.glm.record import RecordGlm
 from modeldossier.models.glm.refit_script import refit_script
@@ -58,11 +56,14 @@ def gather_tables(
     checks: Tables,
     bins: Tables,
     curves: Tables | None = None,
+    replacement: Tables | None = None,
+    decisions: Tables | None = None,
+    fairness: Tables | None = None,
 ) -> Tables:
     results = coefficients | evaluation.tables | ranked.tables | findings | (curves or {})
     results |= rates | diagnostics | challenged.tables
-    notes = [disclosures["disclosures"], disclosures_table(validation.disclosures)]
-    disclosures = disclosures | {"disclosures": pd.concat(notes, ignore_index=True)}
+    validated = {"disclosures": disclosures_table(validation.disclosures)}
+    disclosures = with_disclosures(disclosures, validated, replacement, decisions, fairness)
     tables = withhold(description | results | disclosures | checks | bins, study, evaluation)
     tables = validation.added_to(tables)
     return mark_in_sample(in_held_out_words(tables, study), evaluation.in_sample)

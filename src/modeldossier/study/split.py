@@ -145,7 +145,24 @@ def _roles(frame: pd.DataFrame, config: Config) -> list[str]:
             raise InputError(f"{name!r} is both the target and `{key}`. Give each its own column.")
     if config.target in config.split.key:
         raise InputError(f"`split.key` names the target, {config.target!r}. Take it out.")
-    return [name for name in (*roles.values(), *lists["models"]) if name is not None]
+    apart = _set_apart(frame, config)
+    return [name for name in (*roles.values(), *lists["models"], *apart) if name is not None]
+
+
+def _set_apart(frame: pd.DataFrame, config: Config) -> list[str]:
+    """The columns of groups and of grades, which are reported by and not predicted from."""
+    groups, grades = config.fairness.columns, list(filter(None, [config.decision.grades]))
+    for key, names in (("fairness.columns", groups), ("decision.grades", grades)):
+        require_names(names, frame.columns, key, "a column of the table")
+        if config.target in names:
+            raise InputError(f"`{key}` names the target, {config.target!r}. Take it out.")
+    for name in groups:
+        if name in config.keep or (config.offset and name == config.offset.column):
+            raise InputError(
+                f"`fairness.columns` names {name!r}, which must then stay out of the models. "
+                f"Take it out of `{'keep' if name in config.keep else 'offset'}`."
+            )
+    return [*groups, *(name for name in grades if name not in config.keep)]
 
 
 def _require_enough(outcome: Outcome, is_test: np.ndarray, config: Config) -> None:

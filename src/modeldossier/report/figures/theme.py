@@ -97,6 +97,10 @@ def tick(value: float, _: object = None) -> str:
     return re.sub(r"e\+?(-?)0?", r"e\1", text).replace("-", "−")
 
 
+def per_cent(share: float, _: object = None) -> str:
+    return f"{tick(round(100 * share, 8))}%"
+
+
 def number_axis(axis: Any, most: int = 4) -> None:
     axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]))
     axis.set_major_formatter(FuncFormatter(tick))
