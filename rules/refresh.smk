@@ -20,7 +20,7 @@ rule hash_rows:
     """Keep what a later refresh needs to recognize these rows."""
     input:
         **made("table", "study"),
-        settings=settings("target", "id", "split", "counts", "trials"),
+        settings=settings("target", "id", "split", "counts", "trials", "follow_up"),
     output:
         **made("hashes"),
     log:

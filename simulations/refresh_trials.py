@@ -8,10 +8,11 @@ import pandas as pd
 from modeldossier.contract.model_file import from_format_1
 from modeldossier.contract.schema import known_columns
 from modeldossier.errors import InputError
+from modeldossier.reading.columns import labels
 from modeldossier.reading.read import typed_table
 from modeldossier.reading.table import Table
 from modeldossier.refresh.assessment import assess
-from modeldossier.refresh.hashes import hash_rows, percentiles_of_time
+from modeldossier.refresh.hashes import hash_rows, percentiles_of_time, with_follow_up
 from modeldossier.refresh.overlap import Standing, find_overlap
 from modeldossier.refresh.refit import Edition
 from modeldossier.steps.fit import evaluate_models
@@ -98,6 +99,10 @@ class Baseline:
             hashes = hash_rows(
                 earlier, self.hashes.names.tolist(), used, has_classes, self.hashes.counted
             )
+            if self.config.follow_up:
+                hashes = with_follow_up(hashes, earlier[self.config.follow_up])
+                ended = labels(earlier[self.config.target]) == self.model["positive"]
+                hashes = hashes._replace(ended=ended.to_numpy())
             since_last = find_overlap(hashes, frame, has_classes, standing)
         self.overlap = find_overlap(self.hashes, frame, has_classes, standing)
         edition = Edition(self.model, self.tables)

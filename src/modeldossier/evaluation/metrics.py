@@ -133,11 +133,10 @@ def metric_rows(found: Mapping[str, Estimate]) -> list[MetricRow]:
         if metric not in _RANGES:
             # On the log scale, because a total of skewed amounts is more often low than high.
             figures[1:] = estimate.value * np.exp(np.array([-1, 1]) * _log_margin(estimate))
-        elif metric in ("auc", "gini") and "auc" in found:
-            ends = _auc_interval(found["auc"])
-            figures[1:] = ends if metric == "auc" else 2 * ends - 1
-        elif metric == "c_index":
+        elif metric in ("auc", "c_index"):
             figures[1:] = _auc_interval(estimate)
+        elif metric == "gini" and (twin := found.get("c_index") or found.get("auc")):
+            figures[1:] = 2 * _auc_interval(twin) - 1
         if estimate.se == 0:
             # A perfect or a constant prediction shows no spread, which is not certainty.
             figures[1:] = np.nan

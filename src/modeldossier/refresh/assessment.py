@@ -13,6 +13,7 @@ from modeldossier.models.glm.scoring import (
     SPECIFICATION,
     ModelFile,
     columns,
+    family_of,
     own_entries,
     specification_of,
 )
@@ -61,7 +62,7 @@ class Assessment:
 
 def require_columns(model: ModelFile, frame: pd.DataFrame) -> None:
     text, numeric = columns(model)
-    amounts = map(model.get, ("weights", "per", "counts", "trials"))
+    amounts = map(model.get, ("weights", "per", "counts", "trials", "follow_up"))
     needed = dict.fromkeys([model["target"], *text, *numeric, *amounts])
     if absent := [repr(name) for name in needed if name is not None and name not in frame]:
         raise InputError(
@@ -145,6 +146,8 @@ def assess(
     limits = list(
         say.limits(overlap, list(arrived), counts["new"] or 0, usable, measured=bool(samples))
     )
+    if samples and family.is_censored and "gap" not in set(frozen["metric"]):
+        limits.append(say.TOO_BRIEF)
     if counts["new_with_outcome"] and not counts["new_trained"]:
         limits.append(say.nothing_new_learned(usable, config))
     notes = say.notes(drift, frozen, profiled="profile" in earlier, blurred=blurred)
@@ -202,7 +205,7 @@ def _as_baseline(model: ModelFile, config: Config) -> Config:
     keys = {key: model[key] for key in _FROZEN} | {k: getattr(frozen, k) for k in SPECIFICATION}
     if frozen.trials:  # Its classes are not the table's own.
         keys["positive"] = None
-    return config.model_copy(update=keys | {"rows": {}})
+    return config.model_copy(update=keys | {"rows": {}, "horizons": family_of(model).horizons})
 
 
 def _outcomes(
@@ -231,5 +234,6 @@ def _outcomes(
         outcome.rows.to_numpy(),
         shift=outcome.shift,
         counts=outcome.counts,
+        follow_up=outcome.follow_up,
     )
     return outcome.family, sample.take(kept), strangers

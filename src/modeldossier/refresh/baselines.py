@@ -31,6 +31,7 @@ OVERLAP = "overlap.json"
 _TABLES = (
     "bins",
     "profile",
+    "baseline_hazard",
     "performance",
     "summary",
     "scaling",
@@ -39,7 +40,7 @@ _TABLES = (
     "trend",
 )
 _EXCERPT = (MANIFEST, "config.yaml", "model.json", *(f"tables/{name}.csv" for name in _TABLES))
-_QUESTION = ("target", "family", "positive", "exposure", "cap", "per", "trials")
+_QUESTION = ("target", "family", "positive", "exposure", "cap", "per", "trials", "follow_up")
 _ROLES = ("previous", "earlier", "last", "first")
 Facts = Mapping[str, Any]
 

@@ -38,7 +38,7 @@ from modeldossier.study.units import by_label
 from modeldossier.tables import read_csv, read_tables, write_tables
 
 Facts = Mapping[str, Any]
-_REFIT_TABLES = ("scaling", "importance", "verdicts")
+_REFIT_TABLES = ("scaling", "importance", "verdicts", "baseline_hazard")
 
 
 def write_refresh(

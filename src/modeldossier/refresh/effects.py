@@ -13,6 +13,7 @@ import pandas as pd
 from modeldossier.families.family import Family
 from modeldossier.intervals import Estimate, from_influence, holm
 from modeldossier.models.glm.scoring import ModelFile
+from modeldossier.refresh.censored import cox_slopes
 from modeldossier.sample import Sample
 from modeldossier.seeds import stream
 from modeldossier.study.sampling import rows_at_most
@@ -71,6 +72,7 @@ def _slopes(
         sizes.append((spread(values), predictor))
     # Events limit what can be estimated, where there are classes or counts.
     evidence = len(sample) - np.bincount(sample.stratum).max() * bool(np.ptp(sample.stratum))
+    evidence = sample.y.sum() if family.is_censored else evidence
     most = min(MOST_PREDICTORS, int(evidence) // ROWS_PER_SLOPE)
     leading = [pair for pair in sorted(sizes, key=lambda pair: -pair[0])[:most] if pair[0] > 0]
     if not leading or not np.ptp(sample.y, axis=0).all() or not 0 < spread(whole) < np.inf:
@@ -80,8 +82,11 @@ def _slopes(
     if spread(rest) > 1e-9 * spread(whole):
         columns.append(rest / spread(rest))
     intercepts = np.eye(outputs)[1 if outputs > 1 else 0 :]
-    columns += [np.broadcast_to(row, whole.shape) for row in intercepts]
-    fitted = _fit(family, np.stack(columns, axis=-1), sample)
+    if family.is_censored:
+        fitted = cox_slopes(family, np.hstack(columns), sample)
+    else:
+        columns += [np.broadcast_to(row, whole.shape) for row in intercepts]
+        fitted = _fit(family, np.stack(columns, axis=-1), sample)
     if fitted is None:
         return []
     p = Estimate(-fitted.value, fitted.se, fitted.df).p_above_zero

@@ -83,7 +83,7 @@ def _progress(
         yield "shorter", True, f"The table has only {sizes}."
     elif not known and lost >= options.rows_lost:
         yield "shorter", False, f"The table has {sizes}. Check that it is not an older extract."
-    news = other.arrived.any() or (other.unused & has_outcome).any()
+    news = other.followed or other.arrived.any() or (other.unused & has_outcome).any()
     if known and not (news or other.revised or other.corrected or other.gone):
         if last:
             text = "The feed seems to have stalled: its file is new, but no row or outcome is."
@@ -110,6 +110,12 @@ def _outcomes(
         rows = counted(sum(strangers.values()), "row")
         text = f"The outcome has a class that the baseline's model cannot predict, in {rows}."
         yield "new_class", True, text
+    if overlap.followed:
+        text = (
+            f"{overlap.followed:,} of the baseline's rows have been followed further or have had "
+            "their event, as is normal. They are no evidence on the frozen model."
+        )
+        yield "followed", False, text
     used = int((~overlap.unused).sum())
     if used and overlap.corrected / used >= options.corrected:
         text = (

@@ -15,6 +15,7 @@ from modeldossier.families.family import Family
 from modeldossier.intervals import Estimate, critical_value, holm, weighted_mean
 from modeldossier.models.glm.model import Glm
 from modeldossier.privacy import has_safe_spread, is_safe, safe_cells
+from modeldossier.refresh.censored import as_counts, with_gini
 from modeldossier.refresh.refit import held_out_size, sample_size
 from modeldossier.sample import Sample
 from modeldossier.study.revealing import private_amounts
@@ -42,10 +43,13 @@ def frozen_table(
     """
     held_out = overall(baseline["performance"])
     held_out = held_out[held_out["model"] == Glm.name].set_index("metric")
+    held_out = with_gini(held_out) if family.is_censored else held_out
     sizes = sample_size(baseline, "train"), held_out_size(baseline)
     records, dominated = [], []
     for window, (sample, predicted) in windows.items():
         found = metrics(family, sample, predicted, family.null(sample))
+        if family.is_censored:
+            found = _comparable(found)
         rows: dict[str, dict[str, Any]] = {
             metric: {"metric": metric, "class": "", "value": value, "low": low, "high": high}
             for metric, value, low, high in metric_rows(found)
@@ -65,7 +69,12 @@ def frozen_table(
             if rows.get(metric, {}).get("before", 0) > 0:
                 tested = _worsening(rows[metric], found[metric], sample.size, sizes[1], worse)
                 rows[metric] |= tested | {"limit": limit}
-        gaps = _calibration(family, classes, sample, predicted, held_out, sizes)
+        if not family.is_censored:
+            gaps = [*_calibration(family, classes, sample, predicted, held_out, sizes)]
+        elif counts := as_counts(sample, predicted, baseline["baseline_hazard"]):
+            gaps = [*_calibration(family, classes, *counts[:2], held_out, (counts[2], sizes[1]))]
+        else:
+            gaps = []
         tests = [gap | {"limit": options.calibration} for gap in gaps]
         records += [{"window": window, "rows": sample.size} | r for r in (*rows.values(), *tests)]
         errors = (sample.y - predicted)[:, 0]
@@ -84,6 +93,14 @@ def frozen_table(
     table["review"] = table["over_limit"] & ((table["p"] <= level) | outside)
     table.loc[table["window"].isin(dominated), ["value", "low", "high", "change", "p"]] = np.nan
     return table
+
+
+def _comparable(found: dict[str, Estimate]) -> dict[str, Estimate]:
+    """As `with_gini`, for the new rows. The Gini is then Somers' D."""
+    found = {metric: each for metric, each in found.items() if "deviance" not in metric}
+    if (own := found.get("c_index")) and own.se > 0:
+        found["gini"] = Estimate(2 * own.value - 1, 2 * own.se, own.df)
+    return found
 
 
 def _standard_error(value: float, low: float, high: float, rows: int) -> float:
@@ -113,7 +130,7 @@ def _calibration(
     sample: Sample,
     predicted: np.ndarray,
     held_out: pd.DataFrame,
-    sizes: tuple[int, int],
+    sizes: tuple[float, int],
 ) -> Iterator[dict[str, Any]]:
     """Actual minus expected, over expected or, for a Gaussian outcome, over its SD."""
     weights, (trained, tested) = sample.weights / sample.weights.sum(), sizes

@@ -40,6 +40,12 @@ class RowHashes(NamedTuple):
     """The columns of counts or trials. Another period has the same lines, with other counts."""
     people: np.ndarray = np.array(0)
     """How many rows such lines stand for in all."""
+    follow_up: np.ndarray = np.array("")
+    """Under censoring, the column of the follow-up times."""
+    followed: np.ndarray = np.empty(0)
+    """Those times. They grow from one table to the next, until the event."""
+    ended: np.ndarray = np.empty(0, dtype=bool)
+    """Whether the row had had its event."""
 
     def as_file(self) -> bytes:
         file = io.BytesIO()
@@ -57,11 +63,20 @@ def study_hashes(frame: pd.DataFrame, study: Study, config: Config) -> RowHashes
     )
     hashes = hash_rows(frame, names, used, bool(study.classes), list(counted))
     times = percentiles_of_time(frame, config.split.time or study.dependence.time)
+    if config.follow_up:
+        every = study.every_row
+        ended = frame.index.isin(every.rows[every.stratum == 1])
+        hashes = with_follow_up(hashes, frame[config.follow_up])._replace(ended=ended)
     return hashes._replace(
         clocks=np.array(list(times), dtype=str),
         times=np.array(list(times.values())),
         units=np.array(len(pd.unique(study.units))),
     )
+
+
+def with_follow_up(hashes: RowHashes, column: pd.Series) -> RowHashes:
+    times = pd.to_numeric(column, errors="coerce").to_numpy(float)
+    return hashes._replace(follow_up=np.array(column.name), followed=times)
 
 
 def percentiles_of_time(frame: pd.DataFrame, time: str | None) -> dict[str, np.ndarray]:

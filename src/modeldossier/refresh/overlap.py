@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from modeldossier.privacy import FEWEST_UNITS
-from modeldossier.refresh.hashes import RowHashes, combine, hash_rows
+from modeldossier.refresh.hashes import RowHashes, combine, hash_rows, with_follow_up
 
 FEWEST_PAIRS = 20
 NEGLIGIBLE = 0.05
@@ -44,6 +44,8 @@ class Overlap:
     people_before: int = 0
     people: int = 0
     """With counts or trials, how many rows each table stands for."""
+    followed: int = 0
+    """Earlier rows that were censored, and have since been followed further or had their event."""
 
 
 @dataclass(frozen=True)
@@ -87,13 +89,15 @@ def find_overlap(
         return replace(unknown(len(frame), "its row hashes are not in private/"), **by_size)
     older = _ends_earlier(old, standing)
     key, *names = old.names.tolist()
-    if not {*names, *old.counted} <= set(frame.columns):
+    if not {*names, *old.counted, *filter(None, [str(old.follow_up)])} <= set(frame.columns):
         found = unknown(len(frame), "the table lacks some of its columns")
         return replace(found, older=older, **by_size)
     key = key if key in frame else ""
     new = hash_rows(
         frame, [key, *names], np.zeros(len(frame), dtype=bool), has_classes, old.counted.tolist()
     )
+    if str(old.follow_up):
+        new = with_follow_up(new, frame[str(old.follow_up)])
     method, why, partner = _match(old, new, frame)
     found = (
         unknown(len(frame), why) if method == "unknown" else _describe(method, old, new, partner)
@@ -141,9 +145,15 @@ def _describe(method: Any, old: RowHashes, new: RowHashes, partner: np.ndarray) 
     seen = partner >= 0
     used = seen & old.used[partner]
     revised = seen & (old.values[partner] != new.values)
-    corrected = used & (old.outcome[partner] != new.outcome)
+    corrected, followed = used & (old.outcome[partner] != new.outcome), 0
+    if str(old.follow_up):
+        # A censored row may go on, or have its event. What had ended must stay as it was.
+        ended, was = old.ended[partner], old.followed[partner]
+        moved = used & ~np.isclose(was, new.followed)
+        followed = int((~ended & (corrected | (moved & (new.followed > was)))).sum())
+        corrected = np.where(ended, corrected | moved, moved & ~corrected & (new.followed < was))
     counts = (int(revised.sum()), int(corrected.sum()), len(old.values) - int(seen.sum()))
-    return Overlap(method, "", ~seen, ~used, *counts)
+    return Overlap(method, "", ~seen, ~used, *counts, followed=followed)
 
 
 def _is_close(old: RowHashes, new: RowHashes, partner: np.ndarray, standing: Standing) -> bool:
@@ -210,6 +220,9 @@ def _outcomes_hold(old: RowHashes, new: RowHashes, partner: np.ndarray) -> bool:
     """False where the same cells of a design come with another period's outcomes."""
     used = (partner >= 0) & old.used[partner]
     before, after = old.outcome[partner[used]], new.outcome[used]
+    if str(old.follow_up) and (ended := old.ended[partner[used]]).any():
+        same = np.isclose(old.followed[partner[used]], new.followed[used]) & (before == after)
+        return bool(same[ended].mean() > 0.5)
     return bool((before == after).all()) or _beyond_chance(before, after, 0.2)
 
 

@@ -17,6 +17,10 @@ _WINDOWS = {
     "recent": "the {:,} rows added since the table before",
     "table": "all {:,} rows",
 }
+TOO_BRIEF = (
+    "The level of the baseline model's risks was not checked: the new rows have been followed too "
+    "briefly, or the baseline had too few events, to say how many to expect."
+)
 
 
 def _on(row: Row) -> str:
@@ -121,7 +125,8 @@ def _consequence(row: Row, family: Family) -> str:
     if family.per_class or isnan(change):
         return f"{said}."
     verb = "raises" if change > 0 else "lowers"
-    return f"{said}, and it {verb} the average prediction by {_gap(abs(change), family)}."
+    what = "hazard" if family.is_censored else "prediction"
+    return f"{said}, and it {verb} the average {what} by {_gap(abs(change), family)}."
 
 
 def no_drift(drift: pd.DataFrame) -> str:
@@ -142,13 +147,16 @@ def no_drift(drift: pd.DataFrame) -> str:
 def no_decline(frozen: pd.DataFrame, family: Family) -> Iterator[str]:
     if frozen["over_limit"].any():
         return
-    for row in frozen[frozen["metric"] == "deviance"].dropna(subset="value")[:1].to_dict("records"):
+    metric, name = "deviance", family.deviance_name
+    if family.is_censored:
+        metric, name = "c_index", "concordance"
+    for row in frozen[frozen["metric"] == metric].dropna(subset="value")[:1].to_dict("records"):
         value, low, high, before = (figure(row[x]) for x in ("value", "low", "high", "before"))
         span = "" if isnan(row["low"]) else f" ({low} to {high})"
         was = "was withheld on its held-out rows" if isnan(row["before"]) else f"was {before}"
         yield (
             f"The baseline's model performs within its limits {_on(row)}. Its "
-            f"{family.deviance_name} is {value}{span}, and {was}."
+            f"{name} is {value}{span}, and {was}."
         )
 
 

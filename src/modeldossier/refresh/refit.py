@@ -11,6 +11,7 @@ from modeldossier.errors import InputError
 from modeldossier.models.glm.model import Glm
 from modeldossier.models.glm.scoring import ModelFile, family_of
 from modeldossier.refresh.bins import rates
+from modeldossier.refresh.censored import share_by
 from modeldossier.terms.block import Entry
 from modeldossier.terms.catalogue import kind_of
 from modeldossier.terms.factor import Factor
@@ -53,13 +54,24 @@ def refit_tables(
         coefficients += sorted(rows, key=lambda row: -abs(np.nan_to_num(row[-1])))
         found = (*_selection(old.model, refit.model), *_verdicts(old, refit), *_ranks(old, refit))
         changes += [(against, *row) for row in found]
-        moves = _predictions(old.model, refit.model, frame, sized=against not in close)
+        moves = _predictions(
+            old.model, _at_horizon_of(old, refit), frame, sized=against not in close
+        )
         predictions += [(against, *row) for row in moves]
     return {
         "refit_coefficients": pd.DataFrame(coefficients, columns=_COEFFICIENTS),
         "refit_changes": pd.DataFrame(changes, columns=_CHANGES),
         "refit_predictions": pd.DataFrame(predictions, columns=_PREDICTIONS),
     }
+
+
+def _at_horizon_of(old: Edition, new: Edition) -> ModelFile:
+    """The refit, with its risks by the earlier model's last horizon."""
+    was, now = (family_of(edition.model).horizons[-1:] for edition in (old, new))
+    if was == now or not len(hazard := new.tables["baseline_hazard"]):
+        return new.model
+    share = max(float(share_by(hazard, was[0])), 1e-12)
+    return new.model | {"intercept": np.add(new.model["intercept"], np.log(share))}
 
 
 def _by_name(model: ModelFile) -> dict[str, dict[str, Any]]:

@@ -19,7 +19,8 @@ from modeldossier.models.glm.refit_script import refit_script
 from modeldossier.models.glm.scoring import ModelFile
 from modeldossier.reading.table import Table
 from modeldossier.refresh.baselines import keep_hashes
-from modeldossier.refresh.bins import binned_rows, bins_table
+from modeldossier.refresh.bins import binned_rows, bins_table, rates
+from modeldossier.refresh.censored import baseline_hazard_table
 from modeldossier.refresh.comparison import write_refresh
 from modeldossier.refresh.hashes import RowHashes, study_hashes
 from modeldossier.refresh.profile import profile_table
@@ -34,7 +35,13 @@ from modeldossier.validation.validate import Validation
 def freeze_bins(table: Table, study: Study, model_file: ModelFile, config: Config) -> Tables:
     rows = binned_rows(table.frame, study, config)
     bins = bins_table(model_file, rows)
-    return {"bins": bins, "profile": profile_table(model_file, rows, bins)}
+    tables = {"bins": bins, "profile": profile_table(model_file, rows, bins)}
+    if study.family.is_censored:
+        fitted = study.every_row if study.is_refitted else study.train
+        hazards = rates(model_file, table.frame.loc[fitted.rows]).to_numpy()
+        predicted = study.family.expected(hazards, fitted)
+        tables["baseline_hazard"] = baseline_hazard_table(fitted, study.units_of(fitted), predicted)
+    return tables
 
 
 def hash_rows(table: Table, study: Study, config: Config) -> RowHashes:

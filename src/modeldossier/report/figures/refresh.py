@@ -34,12 +34,15 @@ def trend(contents: Contents, view: Trend) -> Figure:
     drift.axhline(view.psi_watch, color=FAINT, zorder=0)
     drift.set_ylim(bottom=0)
     drift.set_title("PSI")
-    loss.plot(number, values(rows, "deviance_before"), color=FAINT, zorder=0, drawstyle="steps-mid")
-    loss.vlines(
-        number, values(rows, "deviance_low"), values(rows, "deviance_high"), color=INK, lw=0.6
+    metric, title = ("gini", "Gini") if family.is_censored else ("deviance", family.deviance_name)
+    loss.plot(
+        number, values(rows, f"{metric}_before"), color=FAINT, zorder=0, drawstyle="steps-mid"
     )
-    loss.plot(number, values(rows, "deviance"), color=INK, marker="o")
-    loss.set_title(sentence(family.deviance_name))
+    loss.vlines(
+        number, values(rows, f"{metric}_low"), values(rows, f"{metric}_high"), color=INK, lw=0.6
+    )
+    loss.plot(number, values(rows, metric), color=INK, marker="o")
+    loss.set_title(sentence(title))
     for panel in gap:
         panel.axhline(0, color=FAINT, zorder=0)
         panel.plot(number, values(rows, "gap"), color=INK, marker="o")

@@ -93,6 +93,8 @@ def frozen_scores(contents: Contents) -> list[FrozenScore]:
         is_crowded_out = row["class"] and len(contents.classes) > _MOST_CLASSES
         if row["metric"] in _LEFT_TO_THE_TABLE or (is_crowded_out and not row["over_limit"]):
             continue
+        if contents.family.is_censored and row["metric"] == "auc":
+            continue  # It is at the baseline's horizon, which need not be this report's.
         before = row | {
             "value": row["before"],
             "low": row["before_low"],
