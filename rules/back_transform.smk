@@ -17,10 +17,11 @@ rule back_transform:
 
 
 rule describe_glm:
-    """State the back-transformed model of record and its contract as plain data, for model.json."""
+    """State the back-transformed GLM and its contract as plain data, for model.json."""
     input:
-        **made("table", "study", "published"),
+        **made("table", "study", "published", "own_models"),
         settings=settings(
+            "subject",
             "target",
             "blank_target",
             "id",

@@ -108,7 +108,7 @@ rule trace_curves:
 rule state_findings:
     """Write the sentences that open the report, and the facts of the run."""
     input:
-        **made("study", "glm", "challengers", "evaluation", "ranked"),
+        **made("study", "glm", "challengers", "evaluation", "ranked", "challenged"),
         **under_full_evidence("unpenalized", "judgement", "refits"),
         settings=settings(
             "target",

@@ -2,7 +2,7 @@ rule evaluate_models:
     """Measure how well each model predicts the test rows."""
     input:
         **made("study", "glm", "challengers"),
-        settings=settings("permutation.max_rows", "seed"),
+        settings=settings("subject", "permutation.max_rows", "seed"),
     output:
         **made("evaluation"),
     log:

@@ -33,15 +33,15 @@ rule tabulate_rates:
         run_step(PLAN, rule, input, output, wildcards, threads, log)
 
 
-rule diagnose_glm:
-    """Set the tested model against the outcome: by predictor, by residual and by period."""
+rule diagnose_subject:
+    """Set the subject against the outcome: by predictor, by residual and by period."""
     input:
-        **made("table", "study", "glm", "evaluation", "cuts"),
-        settings=settings("split.time"),
+        **made("table", "study", "glm", "own_models", "evaluation", "cuts"),
+        settings=settings("subject", "split.time"),
     output:
         **made("diagnostics"),
     log:
-        "logs/diagnose_glm.log",
+        "logs/diagnose_subject.log",
     threads: 1
     resources:
         mem_mb=MEMORY_MB,

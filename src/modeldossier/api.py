@@ -41,7 +41,7 @@ class Dossier:
 
     @cached_property
     def model(self) -> dict[str, Any]:
-        """The model of record, as model.json holds it."""
+        """The GLM, as model.json holds it. It has a `subject` if the GLM is only a challenger."""
         return json.loads((self.path / "model.json").read_bytes())
 
     def score(
@@ -51,6 +51,7 @@ class Dossier:
         keep: Sequence[str] = (),
         allow: Sequence[str] = (),
         reading: Mapping[str, Any] | None = None,
+        model: str | None = None,
     ) -> pd.DataFrame:
         """Do what `dossier score` does, on a file or a frame, whose index the result keeps.
 
@@ -59,7 +60,7 @@ class Dossier:
         """
         from modeldossier.commands.score import score_frame
 
-        scores, flagged = score_frame(self.path, table, reading or {}, keep, allow)
+        scores, flagged = score_frame(self.path, table, reading or {}, keep, allow, model)
         if flagged:
             warnings.warn("\n".join(scores.attrs["notes"]), stacklevel=2)
         return scores
@@ -72,11 +73,13 @@ class Dossier:
         dialect: str | None = None,
         table: str | None = None,
         schema: str | None = None,
+        model: str | None = None,
     ) -> None:
         """Do what `dossier export` does. `to` is `sql` or `xlsx`."""
         from modeldossier.commands.export import export_model
 
-        export_model(self.path, to, Path(output), dialect=dialect, table=table, schema=schema)
+        sql = {"dialect": dialect, "table": table, "schema": schema}
+        export_model(self.path, to, Path(output), name=model, **sql)
 
 
 def open_dossier(path: str | Path) -> Dossier:

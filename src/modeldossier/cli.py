@@ -98,6 +98,9 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument("--table", metavar="NAME", help="for SQL: the table or view to score")
     export.add_argument("--schema", metavar="NAME", help="for SQL: that table's schema")
 
+    for added in (score, export):
+        added.add_argument("--model", metavar="NAME", help="default: the dossier's subject")
+
     verify = command("verify", _verify)
     verify.add_argument("dossier", type=Path)
     verify.add_argument("--replay", action="store_true", help="recompute everything, and compare")
@@ -248,7 +251,7 @@ def _score(options: argparse.Namespace) -> None:
 
     reading = load_reading(options.config) if options.config else TableOptions()
     files = options.dossier, options.table, options.output
-    for note in score_file(*files, reading, options.keep, options.allow):
+    for note in score_file(*files, reading, options.keep, options.allow, options.model):
         _say(note, file=sys.stderr)
 
 
@@ -257,7 +260,7 @@ def _export(options: argparse.Namespace) -> None:
     from modeldossier.commands.export import export_model
 
     sql = {key: getattr(options, key) for key in ("dialect", "table", "schema")}
-    export_model(options.dossier, options.to, options.output, **sql)
+    export_model(options.dossier, options.to, options.output, name=options.model, **sql)
 
 
 def _verify(options: argparse.Namespace) -> None:

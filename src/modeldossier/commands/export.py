@@ -21,9 +21,10 @@ def export_model(
     dialect: str | None = None,
     table: str | None = None,
     schema: str | None = None,
+    name: str | None = None,
 ) -> None:
     model_file = dossier if dossier.is_file() else dossier / "model.json"
-    model = open_model(model_file)
+    model = open_model(model_file, name)
     check_output(output, model_file)
     if kinds := unknown_kinds(model):
         raise InputError(

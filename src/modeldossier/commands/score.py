@@ -24,10 +24,11 @@ def score_file(
     options: TableOptions,
     keep: Sequence[str] = (),
     allow: Sequence[str] = (),
+    name: str | None = None,
 ) -> list[str]:
     """Write a prediction for each row, in order, and return what the user should be told."""
     model_file = dossier if dossier.is_file() else dossier / "model.json"
-    model = open_model(model_file)
+    model = open_model(model_file, name)
     check_output(output, table, model_file)
     check_format(output)
     try:
@@ -46,6 +47,7 @@ def score_frame(
     reading: Mapping[str, Any],
     keep: Sequence[str],
     allow: Sequence[str],
+    name: str | None = None,
 ) -> tuple[pd.DataFrame, int]:
     """The same scores as a frame, and the number of flagged rows."""
     try:
@@ -55,7 +57,7 @@ def score_frame(
         raise InputError(f"`reading` is wrong at {fault['loc'][0]!r}: {fault['msg']}.") from None
     keep, allow = ([names] if isinstance(names, str) else names for names in (keep, allow))
     source = table if isinstance(table, pd.DataFrame) else Path(table)
-    scores = score_rows(open_model(dossier / "model.json"), source, options, keep, allow)
+    scores = score_rows(open_model(dossier / "model.json", name), source, options, keep, allow)
     frame = plain_flags(scores.table).to_pandas()
     if isinstance(source, pd.DataFrame):
         frame.index = source.index

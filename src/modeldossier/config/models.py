@@ -10,7 +10,7 @@ from pydantic import Field, PositiveInt, field_validator, model_validator
 from modeldossier.config.scorecard import ScorecardOptions
 from modeldossier.config.section import Section
 
-FittedOn = Literal["train", "other_data", "all_rows"]
+FittedOn = Literal["train", "other_data", "all_rows", "some_rows"]
 Scale = Literal["mean", "percent", "link", "log", "points"]
 KINDS = ("table", "column", "lightgbm", "xgboost", "onnx", "python", "dossier")
 PICKLE_ROUTE = (
@@ -49,7 +49,8 @@ class OwnModelOptions(Section):
     dossier: tuple[Path, ...] = ()
     """An earlier dossier, or several whose predictions are multiplied."""
     fitted_on: FittedOn
-    """The rows that it was fitted on: this study's training rows, none of this table's, or all."""
+    """The rows that it was fitted on: this study's training rows, none of this table's, all of
+    them, or some that may include test rows."""
     split: Path | None = None
     """With `fitted_on: train`, the `tables/split.csv` from which its training rows were taken."""
     scale: Scale | None = None

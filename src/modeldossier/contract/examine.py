@@ -82,6 +82,8 @@ def examine(
     if exposure:
         found += _of_exposure(exposure, table, judged, contract.column(exposure))
     used, misfits = {*used_predictors(model), *needed, exposure}, dict[str, Misfit]()
+    if "subject" in model:  # A refresh runs that in the GLM's place.
+        used = {*model["subject"]["inputs"], *needed, exposure}
     if offset := offset_of(model):
         found += _of_offset(offset, table, judged, contract.column(offset.column))
         used.add(offset.column)

@@ -14,6 +14,7 @@ from modeldossier.contract.schema import contract_of
 from modeldossier.errors import DossierError, InputError
 from modeldossier.families.catalogue import FAMILIES
 from modeldossier.families.cox import Cox
+from modeldossier.models.glm.model import Glm
 from modeldossier.models.glm.scoring import (
     BASELINE,
     FORMAT,
@@ -41,7 +42,23 @@ _FREE = "about"
 """Anything may stand under this field, so nothing that changes a prediction may."""
 
 
-def open_model(file: Path) -> ModelFile:
+def open_model(file: Path, name: str | None = None) -> ModelFile:
+    """The GLM. Where that is only a challenger, it must be asked for by its `name`."""
+    model = read_model(file)
+    subject = model.pop("subject", None)
+    if name not in (None, Glm.name) and name != (subject or {}).get("name"):
+        held = [*([subject["name"]] if subject else []), Glm.name]
+        raise InputError(f"The dossier has no model {name!r} to use. Name {' or '.join(held)}.")
+    if subject and name != Glm.name:
+        raise InputError(
+            f"This dossier is about the {subject['label']}, which is the authors' own "
+            f"{subject['description']} and can't be taken from it here. Use that model itself. "
+            "The dossier's GLM is only its challenger: to score or export that, add `--model glm`."
+        )
+    return model
+
+
+def read_model(file: Path) -> ModelFile:
     """In a dossier, each file that is read must match the seal."""
     if not file.is_file():
         raise InputError(f"There is no {file}. Name a dossier, such as results/latest.")
@@ -99,7 +116,8 @@ def checked(model: ModelFile) -> ModelFile:
     """A field that is passed over could be one that changes the predictions, such as an offset."""
     if model["format"] != FORMAT:
         raise _too_new(f"format {model['format']!r}")
-    _require_known(model, (*_FIELDS, *SPECIFICATION, *BASELINE * (model["family"] == Cox.name)), "")
+    optional = ("subject", *SPECIFICATION, *BASELINE * (model["family"] == Cox.name))
+    _require_known(model, (*_FIELDS, *optional), "")
     if absent := [key for key in _FIELDS if key not in model]:
         raise InputError(f"model.json lacks the field {absent[0]!r}. Use an intact copy.")
     if model["family"] not in [family.name for family in FAMILIES]:

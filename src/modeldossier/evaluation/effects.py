@@ -8,6 +8,7 @@ import pandas as pd
 from modeldossier.evaluation.cells import shown_cells
 from modeldossier.models.glm.coefficient_tables import in_reading_order
 from modeldossier.models.glm.model import Glm
+from modeldossier.models.model import Model
 from modeldossier.study.study import Study
 from modeldossier.terms.block import Block
 from modeldossier.terms.factor import Factor
@@ -41,8 +42,8 @@ def _inputs(block: Block) -> str:
     return json.dumps(names, ensure_ascii=False) if len(names) > 1 else ""
 
 
-def levels_table(study: Study, glm: Glm, held_out: np.ndarray) -> pd.DataFrame:
-    rows, fitted = [], glm.predict(study.train)
+def levels_table(study: Study, model: Model, held_out: np.ndarray) -> pd.DataFrame:
+    rows, fitted = [], model.predict(study.train)
     for side, sample, predicted in (("train", study.train, fitted), ("test", study.test, held_out)):
         weights = sample.weights * study.weight_unit
         exposure = weights * sample.multiplier[:, 0]

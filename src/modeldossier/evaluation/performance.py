@@ -1,6 +1,6 @@
 """Each model's performance on the test rows, overall and by subgroup."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -30,7 +30,7 @@ COLUMNS = ["model", "sample", "subgroup", "level", "metric", "value", "low", "hi
 @dataclass(frozen=True)
 class Evaluation:
     labels: dict[str, str]
-    """Of the models, by name. The model of record is first."""
+    """Of the models, by name. The subject is first."""
     predictions: dict[str, np.ndarray]
     """For the test rows. With no hold-out, the first repeat of `Forecast.levelled`."""
     forecasts: dict[str, Forecast]
@@ -48,6 +48,9 @@ class Evaluation:
     """By model and metric. It is empty where the outcome can have no long tail."""
     in_sample: frozenset[str] = frozenset()
     """The models that were fitted on the test rows too. No held-out claim may rest on them."""
+
+    def subject_among(self, models: Iterable[Model]) -> Model:
+        return next(model for model in models if model.name == next(iter(self.labels)))
 
     def overall(self, metric: str) -> pd.DataFrame:
         """One metric on all test rows, by model."""

@@ -1,10 +1,12 @@
-"""How strong each of the GLM's effects is in each period.
+"""How strong each of the subject's effects is in each period.
 
 In each period the outcome is fitted on an intercept and on the model's effects, one column each. A
 column's coefficient is that effect's strength: 1 as in the model, 0 absent, and below 0 reversed.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,12 +14,16 @@ import pandas as pd
 from modeldossier.families.family import Family
 from modeldossier.intervals import Estimate, from_influence, holm
 from modeldossier.models.glm.model import Glm
+from modeldossier.models.link import on_link
+from modeldossier.models.own.model import OwnModel
+from modeldossier.models.own.terms import additive_terms
 from modeldossier.privacy import FEWEST_UNITS
 from modeldossier.sample import Sample
 from modeldossier.study.study import Study
 
 MOST_PERIODS = 8
 MOST_EFFECTS = 12
+WHOLE = "(prediction)"
 _ROWS_A_COEFFICIENT = 10
 _COLUMNS = ["predictor", "time", "period", "sample", "rows", "strength", "low", "high", "p"]
 
@@ -36,34 +42,54 @@ def time_column(frame: pd.DataFrame, study: Study, named: str | None) -> str | N
     return named or study.dependence.time or (dates[0] if len(dates) == 1 else None)
 
 
-def periods_table(study: Study, glm: Glm, time: pd.Series | None) -> pd.DataFrame:
+def periods_table(study: Study, model: Glm | OwnModel, time: pd.Series | None) -> pd.DataFrame:
     """`time` is indexed by row number. `p` tests one strength for all periods, Holm-adjusted."""
-    if time is None or not glm.active_blocks:
+    if time is None or not (names := _leading(study, model)):
         return pd.DataFrame(columns=_COLUMNS)
-    blocks = _leading(study, glm)
-    periods = _periods(study, time, _ROWS_A_COEFFICIENT * (len(blocks) + 1))
+    periods = _periods(study, time, _ROWS_A_COEFFICIENT * (len(names) + 1))
     if len(periods) < 2:
         return pd.DataFrame(columns=_COLUMNS)
-    found = [_strengths(glm, blocks, period.rows) for period in periods]
-    p = np.array([_p_same(found, index) for index in range(len(blocks))])
+    found = []
+    for period in periods:
+        effects = [e() for e in map(_effects(model, period.rows).__getitem__, names)]
+        found.append(_strengths(study.family, effects, _eta(model, period.rows), period.rows))
+    p = np.array([_p_same(found, index) for index in range(len(names))])
     p[~np.isnan(p)] = holm(p[~np.isnan(p)])
     rows = [
         (
-            *(glm.coding.blocks[b].name, time.name, period.label, period.sample, period.rows.size),
+            *(name, time.name, period.label, period.sample, period.rows.size),
             *(each.value[index], each.low[index], each.high[index], p[index]),
         )
-        for index, b in enumerate(blocks)
+        for index, name in enumerate(names)
         for period, each in zip(periods, found, strict=True)
     ]
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
-def _leading(study: Study, glm: Glm) -> list[int]:
-    def size(block: int) -> float:
-        effect = glm.family.contrasts(glm.effect(block, study.train.values))
-        return float(study.train.weights @ (effect**2).sum(axis=1))
+def _eta(model: Glm | OwnModel, rows: Sample) -> np.ndarray:
+    if isinstance(model, Glm):
+        return model.eta(rows)
+    return on_link(model.family, model.predict(rows))
 
-    return sorted(glm.active_blocks, key=size, reverse=True)[:MOST_EFFECTS]
+
+def _effects(model: Glm | OwnModel, rows: Sample) -> dict[str, Callable[[], np.ndarray]]:
+    """A model that is no sum of terms has one effect: its whole linear predictor."""
+    if isinstance(model, Glm):
+        blocks = model.coding.blocks
+        return {blocks[b].name: partial(model.effect, b, rows.values) for b in model.active_blocks}
+    terms = additive_terms(model, model.frame(rows))
+    terms = terms or {WHOLE: _eta(model, rows) - rows.offset[:, None]}
+    return {name: term.view for name, term in terms.items()}
+
+
+def _leading(study: Study, model: Glm | OwnModel) -> list[str]:
+    effects, weights = _effects(model, study.train), study.train.weights
+
+    def size(name: str) -> float:
+        effect = study.family.contrasts(effects[name]())
+        return float(weights @ ((effect - np.average(effect, 0, weights)) ** 2).sum(axis=1))
+
+    return sorted(effects, key=size, reverse=True)[:MOST_EFFECTS]
 
 
 def _periods(study: Study, time: pd.Series, fewest: int) -> list[Period]:
@@ -107,17 +133,17 @@ def _steps(times: pd.Series) -> tuple[np.ndarray, list[str]]:
     return step, list(map(str, values))
 
 
-def _strengths(glm: Glm, blocks: list[int], rows: Sample) -> Estimate:
+def _strengths(family: Family, parts: list[np.ndarray], eta: np.ndarray, rows: Sample) -> Estimate:
     """NaN for an effect that the period can't tell from the others, or if no fit exists."""
-    family, weights, outputs = glm.family, rows.weights / rows.weights.sum(), rows.y.shape[1]
-    effects = np.stack([family.contrasts(glm.effect(b, rows.values)) for b in blocks], axis=2)
+    weights, outputs = rows.weights / rows.weights.sum(), rows.y.shape[1]
+    effects = np.stack([family.contrasts(part) for part in parts], axis=2)
     effects -= np.tensordot(weights, effects, 1)
     size = np.sqrt(weights @ (effects**2).sum(axis=1))
     effects /= np.where(size > 1e-9 * family.eta_unit(rows), size, np.inf)
     intercepts = np.eye(outputs)[:, family.per_class :]
     design = np.dstack([effects, np.broadcast_to(intercepts, (len(rows), *intercepts.shape))])
-    eta, change = glm.eta(rows), np.zeros(design.shape[2])
-    unknown, sets = np.full(len(blocks), np.nan), family.risk_sets(rows)
+    change = np.zeros(design.shape[2])
+    unknown, sets = np.full(len(parts), np.nan), family.risk_sets(rows)
     for _ in range(30):
         fitted = family.mean(eta + design @ change)
         mean = family.expected_outcome(rows, fitted)
@@ -140,7 +166,7 @@ def _strengths(glm: Glm, blocks: list[int], rows: Sample) -> Estimate:
     df = errors.df + 1 - len(change)
     if df < 2:
         return Estimate(unknown, unknown, 1)
-    own = slice(len(blocks))
+    own = slice(len(parts))
     size = np.where(np.abs(np.diag(bread @ information)[own] - 1) < 1e-4, size, np.nan)
     return Estimate(1 + change[own] / size, errors.se[own] / size * np.sqrt(errors.df / df), df)
 

@@ -59,7 +59,7 @@ def scaling_disclosures(study: Study, glm: RecordGlm, ranked: Ranked) -> Iterato
         else:
             how = "left 0/1, so a rare level is penalized more than glmnet's own scaling would"
         text = (
-            f"The model of record has {counted(indicators, 'indicator')}, {how}. "
+            f"The GLM has {counted(indicators, 'indicator')}, {how}. "
             "The other choice gives another model."
         )
         yield Disclosure("indicator_scaling", "scaling", "note", text)
@@ -87,8 +87,8 @@ def scaling_disclosures(study: Study, glm: RecordGlm, ranked: Ranked) -> Iterato
     if differs := tuple(study.names[j] for j in np.flatnonzero(unscaled != record)):
         text = (
             "Fitted in own units without scaling, glmnet selects "
-            f"{counted(int(unscaled.sum()), 'predictor')}, against {record.sum():,} in the model "
-            f"of record. They differ on {listed(differs, 6)}."
+            f"{counted(int(unscaled.sum()), 'predictor')}, against {record.sum():,} in the "
+            f"standardized GLM. They differ on {listed(differs, 6)}."
         )
         yield Disclosure("raw_selection", "scaling", "caution", text, differs[:50])
 

@@ -1,6 +1,7 @@
 """Effects that go against the direction that the authors expected."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import pandas as pd
 from modeldossier.config.schema import Config
 from modeldossier.disclosure import Disclosure
 from modeldossier.models.glm.model import Glm
+from modeldossier.models.link import on_link
+from modeldossier.models.own.model import OwnModel
 from modeldossier.study.study import Study
 from modeldossier.terms.factor import Factor
 from modeldossier.terms.ordered import Ordered
@@ -38,17 +41,30 @@ def sign_disclosures(
         if found:
             text = (
                 f"{name} was expected to have a {expected} effect. With the other "
-                f"predictors held fixed, the model of record gives {listed(found, 4)}."
+                f"predictors held fixed, the GLM gives {listed(found, 4)}."
             )
             yield Disclosure("sign_contradicted", "model", "serious", text, (name,))
 
 
-def _against_effect(study: Study, glm: Glm, j: int, sign: int) -> list[str]:
+def own_sign_disclosures(study: Study, model: OwnModel, config: Config) -> Iterator[Disclosure]:
+    for j in np.flatnonzero(model.reads(study.names)).tolist() * model.can_vary:
+        note = config.predictors.get(name := study.names[j])
+        if not (expected := note and note.expected_sign):
+            continue
+        if found := _against_effect(study, model, j, _SIGNS[expected]):
+            text = (
+                f"{name} was expected to have a {expected} effect. With the other "
+                f"predictors held fixed, the {model.label} gives {listed(found, 4)}."
+            )
+            yield Disclosure("sign_contradicted", "model", "serious", text, (name,))
+
+
+def _against_effect(study: Study, model: Glm | OwnModel, j: int, sign: int) -> list[str]:
     """An ordered predictor is judged by its trend, and another factor against its reference."""
     block, plain, column = study.coding.blocks[j], study.plain.blocks[j], study.train.values[:, j]
     if isinstance(plain, Factor) and not isinstance(block, Ordered):
         terms = [plain.reference, *(term for term in plain.terms if term.kind == "level")]
-        base, *others = _average_effects(study, glm, j, [term.example for term in terms])
+        base, *others = _average_effects(study, model, j, [term.example for term in terms])
         return [
             f"{figure(gap)} for {term.label}"
             for term, effect in zip(terms[1:], others, strict=True)
@@ -63,18 +79,24 @@ def _against_effect(study: Study, glm: Glm, j: int, sign: int) -> list[str]:
     shares = (np.arange(_TREND_POINTS) + 0.5) / _TREND_POINTS
     # Rare high or low values would otherwise have no part in the trend.
     points = ordered[np.r_[0, (shares * len(ordered)).astype(int), -1]].tolist()
-    effects = _average_effects(study, glm, j, points)
+    effects = _average_effects(study, model, j, points)
     trend = np.r_[-0.5 / 100, shares - 0.5, 0.5 / 100] @ (effects - effects[0])
     against = (sign * trend < -1e-12).any()
     return [f"a trend that {'falls' if sign > 0 else 'rises'} as it grows"] * bool(against)
 
 
-def _average_effects(study: Study, glm: Glm, j: int, points: list[float]) -> np.ndarray:
+def _average_effects(
+    study: Study, model: Glm | OwnModel, j: int, points: list[float]
+) -> np.ndarray:
     """(points, K): the mean linear predictor over training rows that are all given one value."""
     rows = study.train.take(np.arange(0, len(study.train), len(study.train) // _TREND_ROWS + 1))
     values, effects = rows.values.copy(), []
     for point in points:
         values[:, j] = point
-        effects.append(np.average(glm.contribution(j, values), axis=0, weights=rows.weights))
+        if isinstance(model, Glm):
+            effect = model.contribution(j, values)
+        else:
+            effect = on_link(model.family, model.predict(replace(rows, values=values)))
+        effects.append(np.average(effect, axis=0, weights=rows.weights))
     found = np.array(effects)
     return found[:, 1:] - found[:, :1] if study.family.per_class else found

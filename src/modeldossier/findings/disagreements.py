@@ -161,8 +161,8 @@ CAUSES: dict[str, Cause] = {
 
 def _pairs(models: Iterable[str]) -> Iterator[tuple[Key, Key, tuple[str, ...]]]:
     """The pairs to compare, and the causes that could part them, in the order they are tried."""
-    record, *challengers = models
-    for model in challengers:
+    record = SHUFFLED[1]
+    for model in (name for name in models if name != record):
         shuffled = Permutation.name, model
         yield SHUFFLED, shuffled, ("penalty", "shape", "correlation", "noise")
         yield (Impurity.name, model), shuffled, ("cardinality", "correlation", "noise")

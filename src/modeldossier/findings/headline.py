@@ -14,6 +14,7 @@ from modeldossier.findings.model_disclosures import explained_share
 from modeldossier.findings.ranked import SHUFFLED, Ranked
 from modeldossier.findings.sensitivity import Refit
 from modeldossier.findings.standing import Standing
+from modeldossier.findings.subject import reliance_sentence, standing_sentence
 from modeldossier.study.endings import FOLLOW_UP, SECOND_OUTCOME
 from modeldossier.study.leaks import LIKELY_LEAK
 from modeldossier.study.study import Study
@@ -39,7 +40,11 @@ def headline_of(
     *,
     split_by_time: bool,
     advice: str = "",
+    is_review: bool = False,
+    challenged: str = "",
 ) -> Headline:
+    """Under `is_review` the subject is a user's own, and `challenged` tells of its faults."""
+    standings = {m: standing for m, standing in standings.items() if m not in evaluation.in_sample}
     better = {model: standing != "none" for model, standing in standings.items()}
     offered, confirmed = any(better.values()), bool({"explains", "orders"} & {*standings.values()})
     leaders, rest = leaders_sentence(better, ranked), [CORE_SENTENCE]
@@ -57,6 +62,13 @@ def headline_of(
             sensitivity_sentence(refits),
         ]
     first = [leak_sentence(study.disclosures), performance_sentence(evaluation, study.test.size)]
+    if is_review:
+        if not evaluation.overall("deviance_explained").empty:
+            first[-1] = standing_sentence(evaluation, study.test.size)
+        first[-1] += f" {advice}" * bool(advice)
+        about_data = f"The verdicts are on the data, not on the model. {rest[0]}"
+        said = [*first, reliance_sentence(ranked), challenged, about_data if judgement else ""]
+        return Headline(list(filter(None, said)), offered)
     if offered and "explains" not in standings.values():
         first[-1] += (
             " Even so, the predictions put those rows in order better than chance does."
@@ -76,13 +88,14 @@ def performance_sentence(evaluation: Evaluation, rows: int) -> str:
     shares = [
         f"{explained_share(explained.loc[model], '' if index else '95% interval ')} for the {label}"
         for index, (model, label) in enumerate(evaluation.labels.items())
+        if model not in evaluation.in_sample
     ]
     return f"On {rows:,} held-out rows, the share of deviance explained is {listed(shares)}."
 
 
 def leaders_sentence(better: Mapping[str, bool], ranked: Ranked) -> str:
     rankings, ranges = ranked.single, ranked.ranges
-    keys = [key for key in headline_rankings(ranked.labels) if better[key[1]] and key in rankings]
+    keys = [key for key in headline_rankings(ranked.labels, rankings) if better.get(key[1])]
     # A model that can't be refitted has no ranges, so it has no say in what holds under resampling.
     keys = [key for key in keys if key in ranges] or keys
     if not keys:

@@ -99,7 +99,10 @@ def sampling_disclosures(study: Study, shuffled: int, evidence: int | None) -> I
 
 
 def omission_disclosures(ranked: Ranked) -> Iterator[Disclosure]:
-    omitted = {(r.measure.title, r.reason): None for r in ranked.measured.rankings if r.reason}
+    # A model with no ranking at all has a disclosure of its own, which names it.
+    ranked_models = {model for _, model in ranked.single}
+    rankings = (r for r in ranked.measured.rankings if r.key[1] in ranked_models)
+    omitted = {(r.measure.title, r.reason): None for r in rankings if r.reason}
     for title, reason in omitted:
         yield Disclosure(
             "not_computed", "importance", "note", f"{title} was not computed: {reason}."

@@ -11,6 +11,7 @@ from modeldossier.findings.credit import shortfall
 from modeldossier.importance.own_value import dispersion
 from modeldossier.models.glm.model import Glm
 from modeldossier.models.glm.unpenalized import Unpenalized
+from modeldossier.models.model import Model
 from modeldossier.privacy import NAMES_UNITS
 from modeldossier.reading.names import named_person
 from modeldossier.reading.people import holds_people
@@ -37,19 +38,21 @@ def explained_share(row: pd.Series, label: str = "95% interval ") -> str:
     return share_interval(row["value"], row["low"], row["high"], label)
 
 
-def _miscalibration(study: Study, glm: Glm, evaluation: Evaluation) -> Iterator[Disclosure]:
+def miscalibration(study: Study, model: Model, evaluation: Evaluation) -> Iterator[Disclosure]:
     if study.family.is_censored:
         return  # survival_disclosures.py judges each horizon.
-    test, family, predicted = study.test, study.family, glm.predict(study.test)
-    for _, row in evaluation.overall("actual_over_expected").filter([glm.name], axis=0).iterrows():
+    test, family, predicted = study.test, study.family, evaluation.predictions[model.name]
+    ratios = evaluation.overall("actual_over_expected")
+    for _, row in ratios.filter([model.name], axis=0).iterrows():
         # Few or skewed outcomes understate their own spread, so the model's must be passed too.
-        spread = dispersion(family, study.train, glm.predict(study.train))
+        spread = dispersion(family, study.train, model.predict(study.train))
         se = np.sqrt(spread * test.weights @ family.variance(predicted)[:, 0])
         margin = max(0.05, 2 * se / (test.weights @ predicted[:, 0]))
         if (row["low"] > 1 or row["high"] < 1) and abs(row["value"] - 1) > margin:
             text = (
-                f"On the test rows, actual outcomes are {figure(row['value'])} times what the GLM "
-                f"expects (95% interval {figure(row['low'])} to {figure(row['high'])})."
+                f"On the test rows, actual outcomes are {figure(row['value'])} times what the "
+                f"{model.label} expects (95% interval {figure(row['low'])} to "
+                f"{figure(row['high'])})."
             )
             yield Disclosure("miscalibrated", "model", "serious", text)
 
@@ -72,10 +75,13 @@ def _extrapolation(study: Study, glm: Glm) -> Iterator[Disclosure]:
                 yield Disclosure("extrapolation", "data", severity, text, (name,))
 
 
-def performance_disclosures(study: Study, glm: Glm, evaluation: Evaluation) -> Iterator[Disclosure]:
-    yield from _miscalibration(study, glm, evaluation)
+def glm_disclosures(study: Study, glm: Glm, evaluation: Evaluation) -> Iterator[Disclosure]:
+    yield from miscalibration(study, glm, evaluation)
     if not study.is_cross_validated:
         yield from _extrapolation(study, glm)
+
+
+def performance_disclosures(study: Study) -> Iterator[Disclosure]:
     if few := shortfall(study, study.test, "test", 30, 30, 30):
         text = (
             f"Held-out figures are rough, and so are their intervals, if any: there are only {few}."

@@ -25,7 +25,7 @@ SHUFFLED = Permutation.name, Glm.name
 class Ranked:
     measured: Measured
     labels: Mapping[str, str]
-    """Of the models, by name. The model of record is first."""
+    """Of the models, by name. The subject is first."""
     single: Mapping[Key, Ranking]
     """The rankings of single predictors that were computed."""
     ranges: Mapping[Key, RankRange]

@@ -1,6 +1,6 @@
 """Whether each model is shown to have learned anything. No small hold-out decides that alone."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from modeldossier.disclosure import Disclosure, Severity
@@ -8,6 +8,7 @@ from modeldossier.evaluation.performance import NULL, Evaluation
 from modeldossier.findings.credit import CURVE, Credit
 from modeldossier.findings.model_disclosures import explained_share
 from modeldossier.models.glm.record import RecordGlm
+from modeldossier.models.model import Model
 from modeldossier.wording import figure
 
 Standing = Literal["explains", "orders", "training", "none"]
@@ -16,8 +17,10 @@ rows show signal, which the test rows neither confirm nor contradict; or nothing
 
 
 def standings(
-    evaluation: Evaluation, record: RecordGlm, credit: Credit | None
+    evaluation: Evaluation, record: RecordGlm, challengers: Sequence[Model], credit: Credit | None
 ) -> dict[str, Standing]:
+    # Signal in the training rows says nothing for a model that was not learned from them here.
+    own = {model.name for model in challengers if model.is_own}
     explained, gini = (
         evaluation.overall(metric).reindex(list(evaluation.labels))
         for metric in ("deviance_explained", "gini")
@@ -34,9 +37,9 @@ def standings(
             found[model] = "explains"
         elif orders[model]:
             found[model] = "orders"
-        elif (model in in_training or (CURVE in in_training and model != record.name)) and not row[
-            "high"
-        ] < 0:
+        elif model in own or row["high"] < 0:
+            continue
+        elif model in in_training or (CURVE in in_training and model != record.name):
             found[model] = "training"
     return found
 

@@ -104,7 +104,7 @@ def _selection(record: RecordGlm, j: int, used: bool, kept: bool, frequency: flo
     gaps = f" only for where it is {' or '.join(sorted(kinds))}"
     gaps *= coding.blocks[j].has_slope and kinds <= {"missing", "special"}
     return (
-        f"The model of record {f'uses it{gaps}' if used else 'leaves it out'}. A strict penalty "
+        f"The GLM {f'uses it{gaps}' if used else 'leaves it out'}. A strict penalty "
         f"{'keeps' if kept else 'drops'} it on all training rows, and {percent(frequency)} of "
         "half-sample refits at that penalty keep it"
     )

@@ -40,7 +40,7 @@ class Model(ABC):
     @property
     def is_held_out(self) -> bool:
         """Whether the test rows are new to it."""
-        return self.fitted_on != "all_rows"
+        return self.fitted_on in ("train", "other_data")
 
     @property
     def can_vary(self) -> bool:

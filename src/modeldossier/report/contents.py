@@ -22,7 +22,18 @@ class ShownModel:
     label: str
     """As it is written inside a sentence. It may be a user's text."""
     place: int
-    """From 0, which is the model of record. It sets the model's colour and marker."""
+    """From 0, which is the subject. It sets the model's colour and marker."""
+    is_own: bool = False
+    """Whether it is one of the user's."""
+    is_held_out: bool = True
+    """False where it was fitted on the test rows too."""
+    can_vary: bool = True
+    """False for a column of predictions, which has no rankings and no curves."""
+
+    @property
+    def sample(self) -> str:
+        """What the tables call the test rows in this model's results."""
+        return "test" if self.is_held_out else "in_sample"
 
 
 @dataclass(frozen=True)
@@ -65,7 +76,7 @@ def grouped(rows: Iterable[Row], *columns: str) -> list[list[Row]]:
 
 
 class Contents:
-    """All that a report is made from. `models` maps names to labels, the model of record first."""
+    """All that a report is made from. `models` maps names to labels, the subject first."""
 
     def __init__(
         self,
@@ -76,11 +87,20 @@ class Contents:
         self.tables = tables
         self.refresh = refresh or {}
         self._records: dict[str, list[Row]] = {}
-        self.models = {name: ShownModel(name, models[name], i) for i, name in enumerate(models)}
+        self.own: dict[str, Row] = self.keyed("own_models", "model")
+        self.models = {name: self._shown(name, models[name], i) for i, name in enumerate(models)}
         self.record = next(iter(self.models.values()))
+        self.glm = next(model for model in self.models.values() if not model.is_own)
+        self.is_review = self.record.is_own
         self.facts: dict[str, str] = {row["key"]: row["fact"] for row in self.rows("summary")}
         self.family = family_named(self.facts["family"])
         self.predictors: dict[str, Row] = self.keyed("predictors", "predictor")
+
+    def _shown(self, name: str, label: str, place: int) -> ShownModel:
+        if (about := self.own.get(name)) is None:
+            return ShownModel(name, label, place)
+        is_held_out = about["fitted_on"] in ("train", "other_data")
+        return ShownModel(name, label, place, True, is_held_out, about["can_vary"])
 
     def rows(self, name: str, /, **where: object) -> list[Row]:
         """Rows whose columns equal the values given. A table that was not made has no rows."""

@@ -34,9 +34,8 @@ def write_report(
 ) -> None:
     """Write report.html, report.pdf and report.docx as `options` asks, figures/ and tables.xlsx.
 
-    `models` maps each model's name in the tables to its label inside a sentence, the model of
-    record first. `refresh` is the content of refresh.json. The report's date is
-    `provenance["created"]`.
+    `models` maps each model's name in the tables to its label inside a sentence, the subject
+    first. `refresh` is the content of refresh.json. The report's date is `provenance["created"]`.
     """
     contents = Contents(tables, models, refresh)
     created = datetime.fromisoformat(provenance["created"])
@@ -64,7 +63,8 @@ def write_report(
             jobs["docx"] = pool.submit(_word, _workspace(shared, "word"), figures, created)
         if "pdf" in options.formats:
             jobs["pdf"] = pool.submit(lambda: _pdf(written.result(), figures, created))
-        write_workbook(tables, provenance["id"], created, folder / "tables.xlsx")
+        book = folder / "tables.xlsx"
+        write_workbook(tables, provenance["id"], created, book, is_review=contents.is_review)
         if "html" in options.formats:
             shutil.copyfile(written.result() / "report.html", folder / "report.html")
             _embed(folder / "report.html", shared, figures)

@@ -78,6 +78,7 @@ def fill(
         family=contents.family,
         models=list(contents.models.values()),
         record=contents.record,
+        glm=contents.glm,
         refresh=contents.refresh,
         provenance=provenance,
         options=options,

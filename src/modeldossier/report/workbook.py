@@ -14,15 +14,30 @@ _SHEET_ROWS = 1_048_575
 _CELL_LETTERS = 32_767
 # One line per data row is for programs, and would take longer to write than the whole report.
 _SPLIT_ROWS = 10_000
+_OF_THE_GLM = (
+    *("active_sets", "chosen_config", "chosen_terms", "coefficients", "cv", "effects", "fits"),
+    *("path", "pseudo_r2", "rating_curves", "rating_grids", "rating_table", "refit_coefficients"),
+    *("refit_predictions", "scaling", "search", "sensitivity", "stability", "standardized"),
+    "substitutes",
+)
 
 
 def write_workbook(
-    tables: Mapping[str, pd.DataFrame], dossier: str, created: datetime, path: Path
+    tables: Mapping[str, pd.DataFrame],
+    dossier: str,
+    created: datetime,
+    path: Path,
+    *,
+    is_review: bool = False,
 ) -> None:
+    """`is_review` says that the subject is a user's own model."""
     contents = pd.DataFrame(
         [(name, len(tables[name]), _place(name, tables[name])) for name in sorted(tables)],
         columns=["table", "rows", "where"],
     )
+    if is_review:
+        of_glm = contents["table"].isin(_OF_THE_GLM)
+        contents["about"] = of_glm.map({True: "the GLM, which is only a challenger", False: ""})
     with Workbook(path, {"in_memory": True}) as book:
         book.set_properties({"title": f"Tables of dossier {dossier}", "created": created})
         heading = book.add_format({"bold": True, "bg_color": "#F0F4F8", "bottom": 1})

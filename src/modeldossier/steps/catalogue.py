@@ -57,7 +57,7 @@ from modeldossier.steps.publish import (
     seal_dossier,
     write_results,
 )
-from modeldossier.steps.tabulate import cut_predictors, diagnose_glm, tabulate_rates
+from modeldossier.steps.tabulate import cut_predictors, diagnose_subject, tabulate_rates
 from modeldossier.steps.validate import validate_models
 
 STEPS: dict[str, Callable[..., object]] = {
@@ -93,7 +93,7 @@ STEPS: dict[str, Callable[..., object]] = {
     "findings": state_findings,
     "cuts": cut_predictors,
     "rates": tabulate_rates,
-    "diagnostics": diagnose_glm,
+    "diagnostics": diagnose_subject,
     "challenged": challenge_models,
     "validation": validate_models,
     "segments": segment_rows,

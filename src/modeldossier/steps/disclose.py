@@ -1,6 +1,7 @@
 """Say what the results depend on, and check them by a second route."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from modeldossier.config.schema import Config
 from modeldossier.evaluation.performance import Evaluation
@@ -17,6 +18,7 @@ from modeldossier.findings.sample_size import sample_size_disclosures
 from modeldossier.findings.specification import specification_disclosures
 from modeldossier.findings.standing import standing_disclosures, standings
 from modeldossier.findings.study_tables import disclosures_table, study_tables
+from modeldossier.findings.subject import of_challenger, own_faults
 from modeldossier.findings.survival_disclosures import survival_disclosures
 from modeldossier.findings.thin_evidence import interval_disclosures, thin_level_disclosures
 from modeldossier.importance.bench import evidence_rows
@@ -26,6 +28,7 @@ from modeldossier.models.glm.record import RecordGlm
 from modeldossier.models.glm.scoring import ModelFile
 from modeldossier.models.glm.unpenalized import Unpenalized
 from modeldossier.models.model import Model
+from modeldossier.models.own.model import OwnModel
 from modeldossier.reading.columns import require_names
 from modeldossier.study.study import Study
 from modeldossier.tables import Tables
@@ -49,7 +52,12 @@ def disclose(
     unpenalized: Unpenalized | str = "",
     judgement: Judgement | None = None,
 ) -> Tables:
-    notes = [*study.disclosures, *challenged.disclosures, *ranked.measured.disclosures]
+    notes, subject = [*study.disclosures], evaluation.subject_among([glm, *challengers])
+    of_glm = partial(of_challenger, is_challenger=subject is not glm)
+    for own in (model for model in challengers if isinstance(model, OwnModel)):
+        faults = own_faults(study, own, evaluation, challenged.tables, config)
+        notes += of_challenger(faults, own is not subject)
+    notes += [*challenged.disclosures, *ranked.measured.disclosures]
     if unpenalized:
         notes.append(models.unpenalized_disclosure(unpenalized))
     notes += data.split_disclosures(study, config)
@@ -57,19 +65,25 @@ def disclose(
     notes += data.coding_disclosures(study)
     notes += data.scaling_disclosures(study, glm, ranked)
     notes += data.correlation_disclosures(study)
-    shown = standings(evaluation, glm, judgement.credit if judgement else None)
+    shown = standings(evaluation, glm, challengers, judgement.credit if judgement else None)
     notes += standing_disclosures(evaluation, shown)
-    notes += models.performance_disclosures(study, glm, evaluation)
-    notes += sample_size_disclosures(study, evaluation)
+    notes += of_glm(models.glm_disclosures(study, glm, evaluation))
+    notes += models.performance_disclosures(study)
+    notes += of_glm(sample_size_disclosures(study, evaluation))
     notes += interval_disclosures(study, evaluation)
     notes += survival_disclosures(study, evaluation)
     notes += thin_level_disclosures(study, glm)
-    notes += sign_disclosures(study, glm, coefficients["effects"], config)
-    for model in (glm, *challengers):
+    notes += of_glm(sign_disclosures(study, glm, coefficients["effects"], config))
+    notes += of_glm(glm.disclosures(study, evaluation.predictions[glm.name]))
+    for model in challengers:
         notes += model.disclosures(study, evaluation.predictions[model.name])
     if judgement:
         notes += importance.verdict_disclosures(judgement.credit, ranked)
-        notes += importance.shape_disclosures(study, judgement)
+        # A stand-in is a fault of the GLM's, unless the subject reads it too.
+        reads = dict(zip(study.names, subject.reads(study.names), strict=True))
+        for note in importance.shape_disclosures(study, judgement):
+            is_unread = not (subject.can_vary and all(map(reads.get, note.predictors)))
+            notes += of_challenger([note], is_unread)
     for name in ranked.measured.distinct:
         notes += importance.cardinality_disclosures(study, ranked, name)
     evidence = len(evidence_rows(study, config)) if judgement else None

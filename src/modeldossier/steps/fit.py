@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from modeldossier.config.schema import Config
 from modeldossier.contract.learn import learn_contract
+from modeldossier.contract.subject import describe_subject
 from modeldossier.errors import DossierError
 from modeldossier.evaluation.calibration import calibration_table
 from modeldossier.evaluation.comparison import comparison_table
@@ -34,6 +35,7 @@ from modeldossier.models.glm.unpenalized import Unpenalized, maximum_likelihood
 from modeldossier.models.model import Model
 from modeldossier.models.own.model import OwnModel
 from modeldossier.models.own.notes import own_models_table
+from modeldossier.rating.own_rates import own_rates
 from modeldossier.reading.table import Table
 from modeldossier.steps.folds import challengers_with_folds, glm_with_folds
 from modeldossier.study.study import Study
@@ -88,15 +90,21 @@ def back_transform(
     return tables | {"effects": effects, "path": path_table(glm, study.train)}
 
 
-def describe_glm(table: Table, study: Study, published: Published, config: Config) -> ModelFile:
+def describe_glm(
+    table: Table, study: Study, published: Published, own_models: Sequence[OwnModel], config: Config
+) -> ModelFile:
     model = describe_model(published.glm, study.classes, config)
-    return model | {"contract": learn_contract(model, table, study, config.table).as_json()}
+    model["contract"] = learn_contract(model, table, study, config.table).as_json()
+    for subject in (own for own in own_models if own.name == config.subject):
+        model["subject"] = describe_subject(subject, model, table, study)
+    return model
 
 
 def evaluate_models(
     study: Study, glm: RecordGlm, challengers: Sequence[Model], config: Config, threads: int
 ) -> Evaluation:
-    every, shuffled = [glm, *challengers], shuffled_rows(study, config)
+    every = sorted([glm, *challengers], key=lambda model: model.name != config.subject)
+    shuffled = shuffled_rows(study, config)
     forecasts = {model.name: forecast(study, model, threads) for model in every}
     predictions = {name: each.levelled[0] for name, each in forecasts.items()}
     forecasts[NULL] = null_forecast(study)
@@ -117,10 +125,11 @@ def evaluate_models(
         "performance": performance,
         "comparison": comparison_table(study, every, forecasts, tails),
         "calibration": calibration,
-        "levels": levels_table(study, glm, predictions[glm.name]),
+        "levels": levels_table(study, every[0], predictions[every[0].name]),
     }
     if own := [model for model in challengers if isinstance(model, OwnModel)]:
         tables["own_models"] = own_models_table(own, study)
+        tables |= own_rates(own, study.output_classes)
     labels = {model.name: model.label for model in every}
     return Evaluation(
         labels,

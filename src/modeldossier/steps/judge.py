@@ -8,6 +8,7 @@ import pandas as pd
 from modeldossier.config.schema import Config
 from modeldossier.evaluation.curves import curves_table
 from modeldossier.evaluation.performance import Evaluation
+from modeldossier.findings.challenge import Challenged
 from modeldossier.findings.challenger_lead import lead_sentence
 from modeldossier.findings.headline import headline_of
 from modeldossier.findings.judgement import Judgement, judge
@@ -15,6 +16,7 @@ from modeldossier.findings.ranked import Ranked, rank
 from modeldossier.findings.sensitivity import Refit, other_refits, sensitivity_table
 from modeldossier.findings.standing import standings
 from modeldossier.findings.study_tables import summary_table
+from modeldossier.findings.subject import challenge_sentence
 from modeldossier.importance.flexible.testing import OwnValue, assess
 from modeldossier.importance.halves import Shares, in_order
 from modeldossier.importance.measure import Measured
@@ -66,6 +68,10 @@ def trace_curves(
     names = [model.name for model in models]
     best = np.min([ranked.single[Permutation.name, model].ranks for model in names], axis=0)
     leading = np.argsort(best, kind="stable")[:CURVES].tolist()
+    if (subject := {m.name: m for m in models}.get(next(iter(ranked.labels)), glm)).is_own:
+        reads = subject.reads(study.names)
+        own = [j for j in ranked.leaders if reads[j]][: 2 * CURVES]
+        leading = list(dict.fromkeys([*own, *leading]))[: 2 * CURVES]
     return {"curves": curves_table(study, models, leading, seed=config.seed)}
 
 
@@ -75,16 +81,27 @@ def state_findings(
     challengers: Sequence[Model],
     evaluation: Evaluation,
     ranked: Ranked,
+    challenged: Challenged,
     config: Config,
     unpenalized: Unpenalized | str = "",
     judgement: Judgement | None = None,
     refits: Sequence[Refit] = (),
 ) -> Tables:
     by_time = bool(config.split.time)
-    shown = standings(evaluation, glm, judgement.credit if judgement else None)
+    shown = standings(evaluation, glm, challengers, judgement.credit if judgement else None)
     advice = lead_sentence(study, [glm, *challengers], evaluation, config)
+    subject = evaluation.subject_among([glm, *challengers])
     headline = headline_of(
-        study, evaluation, ranked, judgement, refits, shown, split_by_time=by_time, advice=advice
+        study,
+        evaluation,
+        ranked,
+        judgement,
+        refits,
+        shown,
+        split_by_time=by_time,
+        advice=advice,
+        is_review=subject.is_own,
+        challenged=challenge_sentence(challenged.tables.get("challenge"), subject),
     )
     tables, facts = {"findings": pd.DataFrame({"text": headline.sentences})}, dict[str, object]()
     if judgement:

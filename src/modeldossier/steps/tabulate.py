@@ -1,5 +1,7 @@
 """Tabulate the model: as a rating table, against each predictor, by residual and by period."""
 
+from collections.abc import Sequence
+
 from modeldossier.config.schema import Config
 from modeldossier.evaluation.one_way import Cut, cut_of, one_way_table
 from modeldossier.evaluation.performance import Evaluation
@@ -8,6 +10,7 @@ from modeldossier.evaluation.residuals import dispersion, distribution_table, re
 from modeldossier.models.glm.published import Published
 from modeldossier.models.glm.record import RecordGlm
 from modeldossier.models.glm.scoring import ModelFile, own_entries
+from modeldossier.models.own.model import OwnModel
 from modeldossier.rating.pictures import picture_tables
 from modeldossier.rating.refit import kept_terms
 from modeldossier.rating.table import rating_table
@@ -41,21 +44,23 @@ def tabulate_rates(
     return {"rating_table": table} | picture_tables(study, tariff)
 
 
-def diagnose_glm(
+def diagnose_subject(
     table: Table,
     study: Study,
     glm: RecordGlm,
+    own_models: Sequence[OwnModel],
     evaluation: Evaluation,
     cuts: list[Cut],
     config: Config,
 ) -> Tables:
-    fitted, predicted = glm.predict(study.train), evaluation.predictions[glm.name]
-    scale = dispersion(study, fitted, len(kept_terms(glm)))
+    subject = next((own for own in own_models if own.name == config.subject), None) or glm
+    fitted, predicted = subject.predict(study.train), evaluation.predictions[subject.name]
+    scale = dispersion(study, fitted, 0 if subject.is_own else len(kept_terms(glm)))
     time = time_column(table.frame, study, config.split.time)
-    by_sample = {"train": {glm.name: fitted}, "test": evaluation.predictions}
+    by_sample = {"train": {subject.name: fitted}, "test": evaluation.predictions}
     return {
         "one_way": one_way_table(study, cuts, by_sample),
         "residuals": residuals_table(study, predicted, scale),
         "distribution": distribution_table(study, predicted, scale),
-        "periods": periods_table(study, glm, None if time is None else table.frame[time]),
+        "periods": periods_table(study, subject, None if time is None else table.frame[time]),
     }

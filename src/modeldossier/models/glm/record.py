@@ -62,7 +62,7 @@ class RecordGlm(Glm):
                 )
                 yield Disclosure("path_end", "model", "note" if name == "raw" else "caution", text)
         if not self.selected.any():
-            text = "At its penalty the model of record selects no predictor: it predicts the mean."
+            text = "At its penalty the GLM selects no predictor: it predicts the mean."
             yield Disclosure("empty_model", "model", "serious", text)
         if controls := options.unpenalized:
             names = listed(controls)

@@ -51,7 +51,7 @@ def curves(contents: Contents, view: Curves) -> Figure:
             name_rows(panel, _levels(shown))
         else:
             panel.set_xlabel(shorten(shown.unit, 72 // across))
-            _name_special(panel, shown, contents.record)
+            _name_special(panel, shown, view.models[0])
     top_legend(figure, lines)
     return figure
 
@@ -101,7 +101,7 @@ def _name_special(panel: Axes, shown: CurvePanel, record: ShownModel) -> None:
     panel.set_xticks([tick for tick in ticks if x[0] <= tick <= end])
     low, high = panel.get_ylim()
     for place, name, row in zip(x[-count:], shown.special, shown.by_class[0][-count:], strict=True):
-        # In whichever half of the panel the model of record's point leaves free.
+        # In whichever half of the panel the first model's point leaves free.
         below = row[record.name] > (low + high) / 2
         panel.text(
             place,

@@ -43,7 +43,7 @@ class Periods:
 def one_ways(contents: Contents) -> OneWays:
     rows = contents.leading(contents.rows("one_way", model=contents.record.name))
     if "cv_folds" in contents.facts:
-        rows = [row for row in rows if row["sample"] == "test"]
+        rows = [row for row in rows if row["sample"] == contents.record.sample]
     every, classes = grouped(rows, "predictor", "class"), distinct(rows, "class")[:_MOST_CLASSES]
     drawn = [
         rows

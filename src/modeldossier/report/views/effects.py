@@ -67,12 +67,12 @@ class Curves:
     classes: Excerpt[str]
     models: list[ShownModel]
     others: list[ShownModel]
-    """The models that are drawn beside the model of record."""
+    """The models that are drawn beside the subject."""
 
 
 @dataclass(frozen=True)
 class Paired:
-    """A term in the model of record, and in the unpenalized fit, where `free` may be empty."""
+    """A term in the GLM, and in the unpenalized fit, where `free` may be empty."""
 
     record: Row
     free: Row
@@ -146,7 +146,7 @@ def curves(contents: Contents) -> Curves | None:
         return None
     classes = first(6, distinct(contents.rows("curves", predictor=traced[0]), "class"))
     panels = []
-    for predictor in traced[:6]:
+    for predictor in traced[:12]:
         about, rows = contents.predictors[predictor], contents.rows("curves", predictor=predictor)
         by_class = grouped(rows, "class")[: len(classes)]
         panels.append(CurvePanel(predictor, about["kind"] == "factor", about["unit"], by_class))

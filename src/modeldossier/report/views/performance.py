@@ -7,6 +7,8 @@ from modeldossier.report.excerpt import Excerpt, first
 
 _NO_PREDICTORS = "null"
 _FEWEST_BINS = 3
+_MOST_ON_PAGE_ONE = 5
+_LEVEL = "actual_over_expected"
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ class Subgroups:
 
 
 def scores(contents: Contents) -> Scores:
-    overall = contents.rows("performance", sample="test", subgroup="")
+    rows = contents.rows("performance", subgroup="")
+    overall = [row for row in rows if row["sample"] in ("test", "in_sample")]
     models = [
         Scored(model, {row["metric"]: row for row in overall if row["model"] == name})
         for name, model in [*contents.models.items(), (_NO_PREDICTORS, None)]
@@ -59,7 +62,11 @@ def headline(contents: Contents) -> Scores:
     """The three metrics that lead, of those that were measured."""
     every = scores(contents)
     leading = [metric for metric in contents.family.headline_metrics if metric in every.metrics]
-    return Scores(leading[:3], every.models)
+    if contents.own and _LEVEL in every.metrics and _LEVEL not in leading[:3]:
+        # Our models are right on average by construction. A user's need not be.
+        leading[2:] = [_LEVEL]
+    *models, null = every.models
+    return Scores(leading[:3], [*models[:_MOST_ON_PAGE_ONE], null])
 
 
 def calibration(contents: Contents) -> Calibration | None:
@@ -78,9 +85,9 @@ def calibration(contents: Contents) -> Calibration | None:
 
 
 def subgroups(contents: Contents) -> Subgroups:
-    scored = contents.rows("performance", sample="test", model=contents.record.name)
+    scored = contents.rows("performance", model=contents.record.name)
     parts = [row for row in scored if row["subgroup"]]
-    wanted = dict.fromkeys([*headline(contents).metrics[:2], "actual_over_expected"])
+    wanted = dict.fromkeys([*headline(contents).metrics[:2], _LEVEL])
     metrics = [metric for metric in wanted if metric in distinct(parts, "metric")]
     rows = []
     for part in grouped(parts, "subgroup", "level"):

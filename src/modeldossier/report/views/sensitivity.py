@@ -21,7 +21,7 @@ class ActiveSets:
 
 
 def refits(contents: Contents) -> Refits:
-    model = contents.record.name
+    model = contents.glm.name
     scores = contents.keyed("performance", "metric", model=model, sample="test", subgroup="")
     loss = scores.get(contents.facts["loss"], {}).get("value")
     return Refits(first(15, contents.rows("sensitivity")), loss)

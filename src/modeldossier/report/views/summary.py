@@ -1,5 +1,6 @@
 """Page one."""
 
+import json
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -12,9 +13,13 @@ from modeldossier.report.excerpt import Excerpt, first
 class Effect:
     """A predictor's effect, in as much as fits in one cell."""
 
-    kind: Literal["block", "range", "none", "class", "slope", "flag", "apart", "level", "levels"]
+    kind: (
+        Literal["block", "range", "none", "class", "slope", "flag", "apart", "level", "levels"]
+        | Literal["unread", "lines", "curve", "unknown"]
+    )
+    """The last four are for a user's own model."""
     size: float | None = None
-    """A ratio or a difference. For `levels` and `range` it is the lowest."""
+    """A ratio or a difference. Where there is a `highest`, it is the lowest."""
     highest: float | None = None
     apart: tuple[tuple[str, float], ...] = ()
     """The largest effects of a number's special and missing values, each after its condition."""
@@ -76,9 +81,9 @@ def open_exceptions(contents: Contents) -> OpenExceptions:
 
 
 def leaders(contents: Contents) -> Leaders:
-    shown = contents.leaders[: 6 if open_exceptions(contents).crowded or contents.refresh else 8]
-    keys = headline_rankings(list(contents.models))
-    columns = [contents.measure_columns[key] for key in keys if key in contents.measure_columns]
+    shown = contents.leaders[: _room_for_leaders(contents)]
+    keys = headline_rankings(contents.models, contents.measure_columns)
+    columns = [contents.measure_columns[key] for key in keys]
     verdicts = {row["predictor"]: row["verdict"] for row in contents.rows("verdicts")}
     rows = [
         Leader(
@@ -93,7 +98,32 @@ def leaders(contents: Contents) -> Leaders:
     return Leaders(columns, rows, list(used), all(column.has_ranges for column in columns))
 
 
+def _room_for_leaders(contents: Contents) -> int:
+    exceptions = open_exceptions(contents)
+    if not contents.own:
+        return 6 if exceptions.crowded or contents.refresh else 8
+    return 5 if exceptions.crowded or contents.refresh or len(contents.models) > 3 else 6
+
+
+def _own_effect(contents: Contents, predictor: str) -> Effect:
+    """From the subject's own rating table, or else from its curve."""
+    subject = contents.record.name
+    if predictor in json.loads(contents.own[subject]["unread"]):
+        return Effect("unread")
+    lines = contents.rows("own_rates", model=subject, predictor=predictor, other="")
+    if lines and not contents.classes:
+        sizes = [row["relativity" if contents.facts["ratio"] else "coefficient"] for row in lines]
+        if all(row["slope"] is None for row in lines):
+            return Effect("lines", min(sizes), highest=max(sizes))
+    curve = [row[subject] for row in contents.rows("curves", predictor=predictor) if subject in row]
+    if curve and not contents.classes:
+        return Effect("curve", min(curve), highest=max(curve))
+    return Effect("unknown")
+
+
 def _effect(contents: Contents, predictor: str) -> Effect:
+    if contents.is_review:
+        return _own_effect(contents, predictor)
     if predictor in contents.in_blocks:
         return _whole_effect(contents, predictor)
     terms = contents.rows("effects", predictor=predictor, is_reference=False)

@@ -1,0 +1,18 @@
+"""The terms of an own model whose linear predictor is a sum, as a rating table's is."""
+
+import numpy as np
+import pandas as pd
+
+from modeldossier.models.own.model import OwnModel
+
+
+def additive_terms(model: OwnModel, frame: pd.DataFrame) -> dict[str, np.ndarray]:
+    """(rows, K) for each predictor or pair. Empty unless its linear predictor is their sum."""
+    meaning, engine = model.meaning, model.engine
+    if not (engine.is_additive and meaning.scale in ("link", model.family.link)):
+        return {}
+    sign, found = -1 if meaning.flipped else 1, engine.contributions(frame) or {}
+    terms = {" × ".join(names): part for names, part in found.items() if names}
+    if any(np.isinf(part).any() for part in terms.values()):  # A relativity of zero.
+        return {}
+    return {name: sign * part[:, list(meaning.outputs)] for name, part in terms.items()}
