@@ -108,6 +108,17 @@ def _parser() -> argparse.ArgumentParser:
         "--data", type=Path, metavar="TABLE", help="the table that it was made from"
     )
     verify.add_argument(
+        "--files",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="for a replay: another of its input files, such as a model, or a folder of them",
+    )
+    verify.add_argument(
+        "--run-code", action="store_true", help="let a replay run the authors' Python function"
+    )
+    verify.add_argument(
         "--signers",
         "--allowed-signers",
         type=Path,
@@ -274,7 +285,12 @@ def _verify(options: argparse.Namespace) -> None:
     if options.replay:
         from modeldossier.commands.replay import replay
 
-        _say(replay(dossier, data=data, cores=options.cores, progress=_progress()), file=sys.stdout)
+        given = {
+            "files": [path.expanduser() for path in options.files],
+            "run_code": options.run_code,
+        }
+        verdict = replay(dossier, data=data, cores=options.cores, progress=_progress(), **given)
+        _say(verdict, file=sys.stdout)
 
 
 def _sign(options: argparse.Namespace) -> None:

@@ -1,7 +1,8 @@
 """Recompute a dossier in a clean folder, with the installed code, and say how the two compare."""
 
+import os
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,11 +21,23 @@ Manifest = Mapping[str, Any]
 
 
 def replay(
-    dossier: Path, *, data: Path | None, cores: int | None, progress: Callable[[str], None]
+    dossier: Path,
+    *,
+    data: Path | None,
+    cores: int | None,
+    progress: Callable[[str], None],
+    files: Sequence[Path] = (),
+    run_code: bool = False,
 ) -> str:
     """The caller has verified the seal, and `data`. No query or path in the dossier is followed."""
     manifest = read_manifest(dossier)
     config = read_resolved(dossier / "config.yaml")
+    scripts = [model.python.name for model in config.models.values() if model.python]
+    if scripts and not run_code:
+        raise InputError(
+            f"A replay would run the authors' own code, in {listed(scripts)}, with your rights. "
+            "Read it, and if you trust it and the files that it loads, add --run-code."
+        )
     table = data or _snapshot(dossier, manifest["data"])
     if table is None:
         raise InputError(
@@ -32,10 +45,24 @@ def replay(
             f"Give {manifest['data']['name']!r} with --data."
         )
     attached = manifest["attachments"]
-    found = {key: _snapshot(dossier, attached.get(key)) for key in config.files()}
+    if absent := [key for key in config.files() if key not in attached]:
+        raise DossierError(
+            f"The manifest has no hash for {listed(absent)}, which the config names."
+        )
+    found = {
+        key: _snapshot(dossier, attached[key]) or _among(files, attached[key])
+        for key in config.files()
+    }
     lacking = [key for key, path in found.items() if not (path or key in config.report.files())]
     if lacking:
-        raise InputError(f"A replay needs the files of {listed(lacking)}, which are not here.")
+        wanted = (
+            f"\n  {attached[key]['name']} ({key}), SHA-256 {attached[key]['sha256'][:12]}..."
+            for key in lacking
+        )
+        raise InputError(
+            "A replay needs these files as they were sealed. Name them, or a folder that holds "
+            f"them, with --files.{''.join(wanted)}"
+        )
     config = config.with_files({key: None for key, path in found.items() if path is None})
     sources = {"data": table} | {key: path for key, path in found.items() if path}
     refresh = manifest.get("refresh")
@@ -56,9 +83,21 @@ def replay(
     return verdict
 
 
-def _snapshot(dossier: Path, entry: Mapping[str, str] | None) -> Path | None:
-    if entry is None:
-        return None
+def _among(given: Sequence[Path], entry: Mapping[str, str]) -> Path | None:
+    """A file that is named may have any name. In a folder, it must have kept its own."""
+
+    def candidates() -> Iterator[Path]:
+        for path in given:
+            if not path.exists():
+                raise InputError(f"--files names {path}, which is not there. Check the path.")
+            yield path
+            for folder, _, names in os.walk(path):
+                yield from [Path(folder, entry["name"])] * (entry["name"] in names)
+
+    return next((f for f in candidates() if f.is_file() and hash_file(f) == entry["sha256"]), None)
+
+
+def _snapshot(dossier: Path, entry: Mapping[str, str]) -> Path | None:
     path = (
         dossier.resolve().parent.parent / "private" / snapshot_path(entry["sha256"], entry["name"])
     )

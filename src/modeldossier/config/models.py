@@ -17,6 +17,8 @@ PICKLE_ROUTE = (
     "modeldossier loads no pickle, since loading one runs code. Write a function that loads it and "
     'predicts, and name both: {python: "predict.py:predict", files: [model.joblib]}'
 )
+SPLIT, HASHES = "split", "hashes"
+"""With a dossier's place in the list, the keys of `earlier_rows`."""
 _PICKLES = (".pkl", ".pickle", ".joblib", ".sav", ".dill")
 _TAKEN = ("glm", "forest", "null", "curve", "predictor", "class", "level", "x", "model")
 """The other models' names, and the headings that stand beside models' names in the tables."""
@@ -30,6 +32,9 @@ _ONLY_FOR = {
     "iterations": ("lightgbm", "xgboost"),
     "base_margin": ("xgboost",),
     "scale": KINDS[:-1],
+    "scorecard": KINDS[:-1],
+    "allow": ("dossier",),
+    "earlier_rows": ("dossier",),
 }
 
 
@@ -59,7 +64,7 @@ class OwnModelOptions(Section):
     scorecard: ScorecardOptions | None = None
     """The scale of its points."""
     event: str | None = None
-    """The class that its probability is for. Absent: this study's event."""
+    """The class that its probability, or its second one, is for. Absent: this study's event."""
     classes: tuple[str, ...] = ()
     """The class of each of its outputs. Absent: those in the file, or else in sorted order."""
     includes_exposure: bool | None = None
@@ -80,8 +85,10 @@ class OwnModelOptions(Section):
     """The function's name, if `python` gives only the file."""
     files: dict[str, Path] | tuple[Path, ...] = ()
     """The files that the function opens or imports. They are hashed, and put beside it."""
-    row_hashes: dict[str, Path] = Field(default_factory=dict)
-    """Filled in by a run: the hashes of an earlier dossier's rows, where they are at hand."""
+    allow: tuple[str, ...] = ()
+    """Columns that an earlier dossier is to score although they don't look like its own."""
+    earlier_rows: dict[str, Path] = Field(default_factory=dict)
+    """Filled in by a run: the files that tell which rows an earlier dossier was fitted on."""
 
     @model_validator(mode="before")
     @classmethod

@@ -1,6 +1,7 @@
 """The code and the packages that a dossier is made with."""
 
 import platform
+from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
 
@@ -28,10 +29,10 @@ def _is_source(name: Path) -> bool:
     )
 
 
-def package_versions() -> dict[str, str]:
-    """modeldossier and all that it requires. Other installed packages are no part of a result."""
+def package_versions(more: Iterable[str] = ()) -> dict[str, str]:
+    """modeldossier, `more`, and all that they require. No other package is part of a result."""
     versions: dict[str, str] = {}
-    wanted = ["modeldossier"]
+    wanted = ["modeldossier", *more]
     while wanted:
         name = canonicalize_name(wanted.pop())
         if name in versions:
@@ -49,10 +50,10 @@ def package_versions() -> dict[str, str]:
     return dict(sorted(versions.items()))
 
 
-def describe_environment(quarto: str) -> dict[str, object]:
+def describe_environment(quarto: str, more: Iterable[str] = ()) -> dict[str, object]:
     return {
         "python": platform.python_version(),
         "platform": f"{platform.system()} {platform.machine()}",
         "quarto": quarto,
-        "packages": package_versions(),
+        "packages": package_versions(more),
     }

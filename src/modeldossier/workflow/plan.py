@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from modeldossier.config.schema import Config
+from modeldossier.config.table import Query
 from modeldossier.errors import DossierError, InputError
 from modeldossier.seal.files import hash_json, hash_text, write_json
 from modeldossier.seal.manifest import dossier_id
@@ -110,6 +111,11 @@ def make_plan(
     from modeldossier.config.load import dump_config, without_folders
     from modeldossier.report.quarto import version as quarto_version
     from modeldossier.seal.environment import code_hash, describe_environment
+    from modeldossier.workflow.own_inputs import (
+        require_libraries,
+        used_packages,
+        with_dossier_files,
+    )
     from modeldossier.workflow.snapshot import QUERY_FILE, snapshot_path, take_snapshot
 
     check_destination(out, config.name)
@@ -117,13 +123,22 @@ def make_plan(
     (private / FAILURE_FILE).unlink(missing_ok=True)
     # No job reads the lists of keys, and their folders must not reach the dossier.
     config = config.model_copy(update={"refresh": without_folders(config.refresh)})
+    require_libraries(config)
     inputs, names, snapshots = {}, {}, {}
-    for key, source in {"data": config.data, **config.files()}.items():
+
+    def keep(key: str, source: Path | Query) -> None:
         name = source.name if isinstance(source, Path) else QUERY_FILE
         sha256 = take_snapshot((sources or {}).get(key, source), private, name)
         inputs[key] = {"name": name, "sha256": sha256}
         names[key] = Path(name) if isinstance(source, Path) else source
         snapshots[key] = snapshot_path(sha256, name)
+
+    keep("data", config.data)
+    if sources is None:
+        config = with_dossier_files(config, inputs["data"]["sha256"])
+    for key, path in config.files().items():
+        keep(key, path)
+    planned = config.with_files(snapshots)
 
     # Where a run writes, and in how many jobs, changes no result and so is no part of the id.
     one_job = config.stability.model_copy(update={"jobs": 1})
@@ -135,16 +150,17 @@ def make_plan(
         "attachments": inputs,
         "config_sha256": hash_text(config_text),
         "code_sha256": code_hash(),
-        "environment": describe_environment(quarto_version()),
+        "environment": describe_environment(quarto_version(), used_packages(planned, private)),
         "seed": config.seed,
     }
     if compare:
         facts["refresh"] = compare(facts, private)
     provenance = {"id": dossier_id(facts), "created": created or now(), **facts}
-    provenance["command"] = shlex.join(
-        ["dossier", "verify", provenance["id"], "--replay", "--data", facts["data"]["name"]]
-    )
-    plan = Plan(private, uuid.uuid4().hex, config.with_files(snapshots), config_text, provenance)
+    command = ["dossier", "verify", provenance["id"], "--replay", "--data", facts["data"]["name"]]
+    command += ["--files", "."] * bool(inputs.keys() - config.report.files())
+    command += ["--run-code"] * any(model.python for model in config.models.values())
+    provenance["command"] = shlex.join(command)
+    plan = Plan(private, uuid.uuid4().hex, planned, config_text, provenance)
     _save(plan)
     return plan
 

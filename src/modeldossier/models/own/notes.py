@@ -36,8 +36,6 @@ def _reading(model: OwnModel, study: Study, config: Config) -> Iterator[str]:
         f"The {model.label} is the authors' own {model.description}, and was neither refitted nor "
         "recalibrated."
     )
-    if model.fitted_on == "other_data":
-        yield "The config states that it was fitted on none of these rows."
     if card := meaning.scorecard:
         yield (
             f"A score of {figure(card.base_score)} means odds of {figure(card.base_odds)} to 1 "

@@ -40,6 +40,11 @@ def settle(
     outputs, flipped = _outputs(engine, setting, output.shape[1])
     meaning = Meaning(family, scale, options.scorecard, outputs, flipped)
     require_possible(meaning.means(output), pd.Index(rows.rows), family)
+    if family.has_classes and not options.scale and np.isin(output, (0, 1)).all():
+        raise ModelError(
+            "Its predictions are all 0 or 1, so they seem to be classes. Give the probabilities, "
+            "as `predict_proba` does, or set `scale: mean` to keep them as they are."
+        )
     meaning = replace(
         meaning,
         includes_exposure=_includes_exposure(engine, setting, meaning),
@@ -52,7 +57,7 @@ def settle(
         meaning = replace(meaning, floor=FLOOR * float(rate))
     is_told = bool(options.event or options.classes or engine.classes)
     if family.has_classes and not is_told:
-        _require_right_classes(meaning.means(output), rows, setting)
+        _require_right_classes(meaning.means(output), rows, setting, output.shape[1] > 1)
     elif not family.has_classes and options.scale is None and scale == "mean":
         _require_no_log(meaning, output, rows)
     return meaning
@@ -76,6 +81,8 @@ def _outputs(engine: Engine, setting: Setting, count: int) -> tuple[tuple[int, .
             f"It gives {counted(count, 'prediction')} for each row, and the outcome {wanted}. "
             "Check `target` and `family`."
         )
+    if options.event and not options.classes:
+        return (1,), _class_named(options.event, classes, "`event`") == 0
     order = options.classes or engine.classes or in_order(classes)
     own = [_class_named(name, classes, "`classes`") for name in order]
     if sorted(own) != list(range(count)):
@@ -125,7 +132,9 @@ def _adds_offset(engine: Engine, setting: Setting, config: Config) -> bool:
     )
 
 
-def _require_right_classes(means: np.ndarray, rows: Sample, setting: Setting) -> None:
+def _require_right_classes(
+    means: np.ndarray, rows: Sample, setting: Setting, several: bool
+) -> None:
     """A model that is clearly worse than chance is almost surely one of the other class."""
     from scipy.optimize import linear_sum_assignment
     from scipy.stats import rankdata
@@ -141,7 +150,7 @@ def _require_right_classes(means: np.ndarray, rows: Sample, setting: Setting) ->
     best = linear_sum_assignment(fit, maximize=True)[1]
     if fit[np.arange(len(best)), best].sum() - np.trace(fit) < 4 * _CLEAR:
         return
-    if setting.family.per_class:
+    if several:
         raise ModelError(
             f"Its outputs were taken for the classes {listed(in_order(classes), 20)}, but they "
             "match the outcomes far better in another order. List their order under `classes`."

@@ -114,8 +114,12 @@ class RatingTable(Engine):
     def remarks(self, frame: pd.DataFrame) -> Iterable[str]:
         yield f"Its figures are those in the column {self.value}."
         for name in self.inputs:
-            if count := int((self.axes[name].cells(frame[name]) == OTHER).sum()):
-                yield f"Its line for other levels of {name} takes {counted(count, 'row')}."
+            cells = self.axes[name].cells(frame[name])
+            if count := int((cells == OTHER).sum()):
+                # A misspelt level would send its rows there.
+                absent = listed(self.axes[name].absent(cells), 4)
+                unmet = f", and no row has {absent}" if absent else ""
+                yield f"Its line for other levels of {name} takes {counted(count, 'row')}{unmet}."
 
 
 def open_table(setting: Setting) -> Engine:

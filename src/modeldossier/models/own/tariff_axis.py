@@ -10,7 +10,7 @@ import pandas as pd
 from modeldossier.models.own.engine import ModelError
 from modeldossier.reading.columns import labels, numbers
 from modeldossier.reading.distinct import MISSING_TOKENS
-from modeldossier.reading.levels import match_level
+from modeldossier.reading.levels import level_names, match_level
 from modeldossier.wording import exact
 
 MISSING, OTHER, _NAMED = 0, 1, 2
@@ -50,7 +50,11 @@ def places_of(places: pd.DataFrame, column: pd.Series) -> pd.DataFrame:
             raise line_fault(places[words], fault)
         at = at.mask(kind == "special", value)
     ends = {"lower": lower.fillna(-np.inf), "upper": upper.fillna(np.inf)}
-    return places.assign(kind=kind, at=at, **ends)
+    # 20 and 20.0 are one level, as they are in the data.
+    typed = places.loc[kind == "level", "level"].unique().tolist()
+    named = dict(zip(typed, level_names(typed), strict=True))
+    level = places["level"].map(lambda text: named.get(text, text))
+    return places.assign(kind=kind, at=at, level=level, **ends)
 
 
 def _labels(column: pd.Series, has_bands: bool) -> Sequence[object]:
@@ -119,6 +123,11 @@ class Axis:
             return f"{self.name} from {exact(ends[0])} to {exact(ends[1])}"
         named = ["missing", "any other level", *map(repr, self.levels), *map(exact, self.special)]
         return f"{self.name} = {named[cell]}"
+
+    def absent(self, cells: np.ndarray) -> list[str]:
+        """The levels that none of these rows has."""
+        held = np.bincount(cells, minlength=self.size)
+        return [level for cell, level in enumerate(self.levels, _NAMED) if not held[cell]]
 
     @cached_property
     def _cell_of_label(self) -> dict[str, int]:
