@@ -1,6 +1,7 @@
 """How often verdicts, causes and rank ranges are right: python -m benchmarks.verdict_rates"""
 
 from benchmarks.rates import main
+from simulations import censored_trials as censored
 from simulations import verdict_trials as trials
 
 BOTH = ["gaussian", "binomial"]
@@ -22,5 +23,9 @@ if __name__ == "__main__":
             trials.causes: (50, BOTH),
             trials.chance_gaps: (50, BOTH),
             trials.rank_coverage: (50, BOTH),
+            censored.censored_noise: (200, censored.NULL_DESIGNS),
+            censored.censored_noise_in_many_rows: (60, censored.HARD_DESIGNS),
+            censored.censored_power: (200, []),
+            censored.forest_risks: (20, ["500", "2000"]),
         }
     )

@@ -39,6 +39,15 @@ TABLES = {
         "CreditCard",
         lambda t: t.drop(columns=["card", "share"]).assign(months=t.months + 12),
     ),
+    "breast": ("survival", "gbsg", lambda t: t.drop(columns="pid")),
+    "lung": ("survival", "cancer", lambda t: t.drop(columns="inst")),
+    # 1,272 deaths in 18 distinct years, of which the first is year 0.
+    "years": (
+        "survival",
+        "rotterdam",
+        lambda t: t.assign(dtime=t.dtime // 365).drop(columns=["pid", "rtime", "recur"]),
+    ),
+    "eyes": ("survival", "retinopathy", lambda t: t.rename(columns={"id": "subject"})),
 }
 # R is slow on the gamma and Tweedie families.
 FOLDS = {"jobs": 5, "cards": 4}
@@ -85,6 +94,14 @@ CASES = {
     "poisson-clusters": _case("seizures", "y", "poisson", split={"group": "subject"}),
     "gaussian-clusters": _case("seizures", "y", "gaussian", weights="w",
                                split={"group": "subject"}),
+    **_options("cox", "breast", "status", "cox", follow_up="rfstime", horizons=[730, 1826],
+               controls=["hormon"], limits={"age": "positive", "pgr": "negative"}),
+    "cox-lung": _case("lung", "status", "cox", follow_up="time", horizons=[365], positive="2"),
+    "cox-ties": _case("years", "death", "cox", follow_up="dtime", horizons=[2, 5]),
+    "cox-ties-weights": _case("years", "death", "cox", follow_up="dtime", horizons=[2, 5],
+                              weights="w", offset={"linear": "grade"}),
+    "cox-clusters": _case("eyes", "status", "cox", follow_up="futime", horizons=[12, 36],
+                          split={"group": "subject"}),
 }  # fmt: skip
 
 

@@ -1,4 +1,4 @@
-"""Our fits against those of R's glmnet, glm and sandwich, which reference/glmnet.R recorded."""
+"""Our fits against R's glmnet, glm, coxph and sandwich, as reference/glmnet.R recorded them."""
 
 import json
 from functools import cache
@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from glm_cases import CASES, REFERENCE, case, fit_glm
 
+from modeldossier.models.glm import descent
+from modeldossier.models.glm.fits import fit_internal
 from modeldossier.models.glm.unpenalized import maximum_likelihood
 
 pytestmark = pytest.mark.xdist_group("glm_against_r")
@@ -31,13 +33,25 @@ def test_fixed_folds_give_the_penalties_of_cv_glmnet(name):
     study, fits = fitted(name)
     # Here R takes its first lambda from a glm() of the controls, which it stops 1e-5 short.
     tolerance = 1e-4 if study.family.power > 1 and fits.options.unpenalized else 1e-9
+    # Cox's routine is not R's to the last bit, so our usual threshold meets a converged R here.
+    curve, error = (2e-5, 3e-4) if study.family.is_censored else (1e-6, 1e-5)
+    tolerance = 1e-6 if study.family.is_censored and fits.options.unpenalized else tolerance
     for ours, theirs in VARIANTS.items():
         cv, expected = fits.variants[ours].cv, R[name][theirs]
         assert cv.lambda_min == pytest.approx(expected["lambda_min"], rel=tolerance)
         assert cv.lambda_1se == pytest.approx(expected["lambda_1se"], rel=tolerance)
         assert len(cv.deviance) == expected["steps"]
-        assert cv.deviance.min() == pytest.approx(expected["deviance"], rel=1e-6)
-        assert cv.se[cv.deviance.argmin()] == pytest.approx(expected["se"], rel=1e-5)
+        assert cv.deviance.min() == pytest.approx(expected["deviance"], rel=curve)
+        assert cv.se[cv.deviance.argmin()] == pytest.approx(expected["se"], rel=error)
+
+
+@pytest.mark.parametrize("name", ["cox-lung", "cox-ties-weights"])
+def test_once_both_have_converged_the_cox_curve_is_that_of_cv_glmnet(name, monkeypatch):
+    monkeypatch.setitem(descent._CONTROL, "thr", 1e-11)
+    study, config = case(name)
+    cv, expected = fit_internal(study, config.glm).cv, R[name]["internal"]
+    assert cv.deviance.min() == pytest.approx(expected["deviance"], rel=1e-6)
+    assert cv.se[cv.deviance.argmin()] == pytest.approx(expected["se"], rel=1e-5)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -50,13 +64,18 @@ def test_coefficients_per_sd_are_those_of_a_converged_glmnet(name):
         np.testing.assert_allclose(glm.per_sd, per_sd, rtol=0, atol=tolerance)
         np.testing.assert_allclose(glm.scaled[0], expected["at_means"], rtol=0, atol=tolerance)
         assert np.array_equal(glm.per_sd != 0, np.abs(per_sd) > 1e-8)
+        if "hazards" in expected:
+            hazards = np.exp(glm.scaled[0]) * glm.timing
+            np.testing.assert_allclose(hazards, expected["hazards"], rtol=tolerance)
 
 
 @pytest.mark.parametrize("name", [name for name in sorted(R) if "unpenalized" in R[name]])
 def test_unpenalized_coefficients_and_errors_are_those_of_glm_and_sandwich(name):
     study, expected = case(name)[0], R[name]["unpenalized"]
-    coefficient, se = np.vstack([expected["(intercept)|"], in_our_order(expected, study)]).T
     fit = maximum_likelihood(study)
+    # Cox's model has no intercept of its own.
+    intercept = expected.get("(intercept)|", [fit.glm.original[0, 0], np.nan])
+    coefficient, se = np.vstack([intercept, in_our_order(expected, study)]).T
     np.testing.assert_allclose(fit.glm.original[:, 0] / se, coefficient / se, rtol=0, atol=1e-5)
     np.testing.assert_allclose(fit.se[:, 0], se, rtol=1e-6)
 

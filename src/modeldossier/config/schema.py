@@ -56,7 +56,9 @@ class Config(Section):
     """The Tweedie variance power."""
     follow_up: str | None = None
     """For the Cox family: the time to the event or to censoring. The target is then the event."""
-    horizons: tuple[Annotated[float, Field(gt=0, allow_inf_nan=False)], ...] = ()
+    horizons: tuple[Annotated[float, Field(gt=0, allow_inf_nan=False)], ...] = Field(
+        (), max_length=12
+    )
     """The times by which risks are given, in the unit of `follow_up`. Absent: one is chosen."""
     positive: str | None = None
     """The event of a binomial or Cox outcome. Absent: the last level in sorted order."""

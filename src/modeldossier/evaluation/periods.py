@@ -20,6 +20,7 @@ from modeldossier.models.own.terms import additive_terms
 from modeldossier.privacy import FEWEST_UNITS
 from modeldossier.sample import Sample
 from modeldossier.study.study import Study
+from modeldossier.study.time_leaks import end_dates
 
 MOST_PERIODS = 8
 MOST_EFFECTS = 12
@@ -39,6 +40,9 @@ class Period:
 def time_column(frame: pd.DataFrame, study: Study, named: str | None) -> str | None:
     """The one that splits the rows, or that the outcome moves with, or else the only date."""
     dates = [str(name) for name, column in frame.items() if column.dtype.kind == "M"]
+    if dates and (train := study.train).follow_up is not None:
+        ends = end_dates(frame[dates].loc[train.rows], train.y[:, 0], train.follow_up)
+        dates = [name for name in dates if name not in ends]
     return named or study.dependence.time or (dates[0] if len(dates) == 1 else None)
 
 

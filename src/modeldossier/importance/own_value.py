@@ -13,6 +13,7 @@ from modeldossier.models.forest.model import Forest
 from modeldossier.models.replacement import Replacement, replaced
 from modeldossier.sample import Sample
 from modeldossier.seeds import stream
+from modeldossier.study.uneven_censoring import predicts_censoring
 
 OUT_OF_BAG_REPEATS = 4
 LEAST_UNEXPLAINED = 0.02
@@ -36,7 +37,10 @@ def out_of_bag_test(forest: Forest, bench: Bench) -> np.ndarray:
     """P-values for conditional permutation on training rows, each out of bag."""
     study, rng = bench.study, stream(bench.config.seed, "out_of_bag")
     batches = [singly(len(study.names)), [list(g.members) for g in study.correlation.groups]]
-    return np.concatenate([_test_sets(forest, bench, sets, rng) for sets in batches if sets])
+    p = np.concatenate([_test_sets(forest, bench, sets, rng) for sets in batches if sets])
+    # A forest is also noisier where follow-up is short, and no shuffle can hold an outcome fixed.
+    uneven = predicts_censoring(study)
+    return np.where([uneven[members].any() for sets in batches for members in sets], 1.0, p)
 
 
 def _test_sets(

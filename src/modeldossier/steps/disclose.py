@@ -31,6 +31,7 @@ from modeldossier.models.model import Model
 from modeldossier.models.own.model import OwnModel
 from modeldossier.reading.columns import require_names
 from modeldossier.study.study import Study
+from modeldossier.study.uneven_censoring import censoring_disclosures
 from modeldossier.tables import Tables
 
 
@@ -62,6 +63,7 @@ def disclose(
         notes.append(models.unpenalized_disclosure(unpenalized))
     notes += data.split_disclosures(study, config)
     notes += specification_disclosures(study, glm, published, config)
+    notes += censoring_disclosures(study)
     notes += data.coding_disclosures(study)
     notes += data.scaling_disclosures(study, glm, ranked)
     notes += data.correlation_disclosures(study)

@@ -1,5 +1,6 @@
 """Read the time that each row was followed for, and settle the horizons of the risks."""
 
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
 
 FEWEST_AT_RISK = 10
 """With fewer rows still followed at a horizon, its risks get a caution."""
+_NO_EVENT = ("0", "false", "f", "no", "n", "alive", "censored")
+# In a column of such a name, 1 means censored in some tables and the event in others.
+_CENSORED = re.compile("cens(?!us|e)|cnsr", re.IGNORECASE)
 
 
 def check_follow_up_keys(family: Family, config: Config) -> None:
@@ -86,23 +90,33 @@ def require_one_kind_of_event(target: pd.Series, config: Config) -> None:
             "two: the event, and censoring. Several kinds of event are competing risks, which "
             "modeldossier does not cover. Add a column that is 1 for any event and 0 for none."
         )
-    if len(values) == 1:
-        (only,) = values
-        if config.positive is None:
-            is_event = only.lower() in ("1", "true", "yes")
-        else:
-            is_event = match_level(config.positive, values) is not None
-        lack = "no censored rows" if is_event else "no events"
+    if len(values) == 1 and not _is_event(values[0], config):
         raise InputError(
-            f"The target {config.target!r} is {only!r} in all {counted(len(target), 'usable row')}"
-            f", so there are {lack}. Both are needed. Check `target`"
-            f"{' and `rows`' * bool(config.rows)}"
-            + (
-                ", or for times that all end in the event, use `family: gamma`."
-                if is_event
-                else "."
-            )
+            f"The target {config.target!r} is {values[0]!r} in all "
+            f"{counted(len(target), 'usable row')}, so there are no events. Check `target`"
+            f"{' and `rows`' * bool(config.rows)}, and that `positive` names the event."
         )
+    # Censoring is not the opposite of the event, so a wrong guess would not merely flip the signs.
+    is_plain = (
+        len(values) == 1
+        or (values[0].lower() in _NO_EVENT and values[1].lower() not in _NO_EVENT)
+        or values == ["1", "2"]
+    )
+    if (
+        config.positive is None
+        and config.blank_target is None
+        and (not is_plain or _CENSORED.search(config.target))
+    ):
+        raise InputError(
+            f"It is not clear which value of {config.target!r} is the event, and which means that "
+            f"the row was censored. Add `positive` with the event: one of {listed(values)}."
+        )
+
+
+def _is_event(label: str, config: Config) -> bool:
+    if config.positive is None:
+        return label.lower() in ("1", "true", "yes")
+    return match_level(config.positive, [label]) is not None
 
 
 def read_times(column: pd.Series, config: Config, notes: list[Disclosure]) -> np.ndarray:
@@ -113,6 +127,11 @@ def read_times(column: pd.Series, config: Config, notes: list[Disclosure]) -> np
         )
     times = as_given(column, "`follow_up`", config)
     refuse_rows(column, ~np.isfinite(times) | (times < 0), "`follow_up`", "finite and not negative")
+    if len(times) > 1 and not np.ptp(times):
+        raise InputError(
+            f"{column.name!r} is the same in every row, so it does not say when the events "
+            "happened. Name the time to each event, or use `family: binomial` without `follow_up`."
+        )
     if zeros := int((times == 0).sum()):
         text = (
             f"{column.name} is zero in {counted(zeros, 'row')}. They are kept: only the order of "
@@ -155,7 +174,8 @@ def with_horizons(outcome: "Outcome", is_training: np.ndarray, config: Config) -
     if horizons[0] < events.min():
         raise InputError(
             f"`horizons` has {exact(horizons[0])}, but no training row has its event by then, so "
-            f"every risk would be zero. Give a later time, in the unit of {name!r}."
+            f"every risk would be zero. Give a later time, in the unit of {name!r}, whose "
+            f"median is {np.median(times):.3g}."
         )
     if thin := [exact(h) for h in horizons if (times >= h).sum() < FEWEST_AT_RISK]:
         text = (

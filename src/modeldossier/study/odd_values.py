@@ -49,7 +49,7 @@ class OddColumn:
 
     def choices(self, config: Config) -> dict[str, str]:
         """The lines that would settle it, the likeliest first, and what each one does."""
-        if self.name == config.target:
+        if self.name in (config.target, config.follow_up):
             lines = {self._set_apart("missing"): "leaves those rows out"}
         elif self.name in (config.weights, config.exposure):
             lines = {}
@@ -163,7 +163,7 @@ def _disclosures(name: str, oddities: list[Oddity], config: Config) -> Iterator[
             "value, and the line of the config that sets it apart or says that it is real."
         )
         # One large loss is normal in an outcome, and the intervals already allow for long tails.
-        decides = name != config.target and any(map(_could_decide, alike))
+        decides = name not in (config.target, config.follow_up) and any(map(_could_decide, alike))
         yield Disclosure(
             f"possible_{kind}", "data", "serious" if decides else "caution", text, (name,)
         )

@@ -144,7 +144,7 @@ def _require_variation(target: pd.Series, frame: pd.DataFrame, config: Config) -
         _refuse_blanks(frame[config.target], labels(target.iloc[:1]).iloc[0])
     if config.follow_up:
         require_one_kind_of_event(target, config)
-    if target.nunique() < 2:
+    elif target.nunique() < 2:
         raise InputError(
             f"The target {config.target!r} has {counted(target.nunique(), 'distinct value')} in "
             f"{counted(len(target), 'usable row')}, so there is nothing to predict. "
@@ -322,6 +322,8 @@ def _classes(
                 f"{MOST_CLASSES}. Merge classes, or check that it is the right column."
             )
         return tuple(classes)
+    if len(classes) == 1:
+        return blank_as_no(classes[0]), classes[0]  # Every row was followed until its event.
     commonest = text.value_counts().index[:2]
     refuse_rows(text, ~text.isin(commonest), "target", f"{commonest[0]!r} or {commonest[1]!r}")
     if config.positive is None:

@@ -23,6 +23,7 @@ from modeldossier.study.revealing import guarded, naming_disclosures, require_cr
 from modeldossier.study.screen import not_predictors_of_lines
 from modeldossier.study.specification import made_from_trials
 from modeldossier.study.split import Split
+from modeldossier.study.time_leaks import censored_leaks, interval_starts
 from modeldossier.terms.catalogue import Plain
 from modeldossier.terms.factor import Factor
 from modeldossier.terms.linear import Linear
@@ -82,8 +83,16 @@ def choose_predictors(table: Table, split: Split, config: Config) -> Screened:
     used = {name: frame[name] for name in (config.weights, config.exposure) if name}
     used |= {} if split.classes else {config.target: target}
     used |= {name: candidates[name] for name in names}
+    if (times := split.outcomes.follow_up) is not None:
+        event = pd.Series(split.outcomes.y[:, 0], frame.index)
+        time = pd.Series(times, frame.index, name=config.follow_up)
+        # Censored rows often share one last time, which is no code.
+        used[time.name] = time.where(event == 1)
+        leaks = censored_leaks(training[names], event[~is_test], time[~is_test])
+        leaks += interval_starts(frame.drop(columns=list(split.roles)), time)
+    else:
+        leaks = likely_leaks(training[names], target[~is_test])
     odd = screen_values(pd.DataFrame(used, copy=False), is_test, config)
-    leaks = likely_leaks(training[names], target[~is_test])
     if config.trials:
         leaks += made_from_trials(frame[~frame.index.duplicated()], names, config)
     else:

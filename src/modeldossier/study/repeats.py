@@ -18,6 +18,7 @@ from modeldossier.study.residuals import residuals
 from modeldossier.study.screen import not_predictors_of_lines
 from modeldossier.study.specification import amount_columns
 from modeldossier.study.ties import codes, first_rows, joint, unlikely_ties
+from modeldossier.study.time_leaks import end_dates
 from modeldossier.study.units import FEWEST_UNITS, by_label, find_id, find_shared
 from modeldossier.wording import counted, listed
 
@@ -48,6 +49,9 @@ def find_repeats(
     predictors = tuple(n for n in free if n not in left_out and n not in config.exclude)
     dates = [name for name, why in left_out.items() if why.code == "date_column"]
     times = [n for n in dates if frame[n].dtype.kind in "fM" and frame[n].notna().mean() >= 0.9]
+    if outcome.follow_up is not None and times:
+        ends = end_dates(frame[times][seen], outcome.y[seen, 0], outcome.follow_up[seen])
+        times = [name for name in times if name not in ends]
     found = Repeats(
         np.arange(len(frame)), Dependence(), predictors, (split.time,) if split.time else (*times,)
     )
@@ -74,7 +78,8 @@ def find_repeats(
         if ids and not is_given:
             found = _with_units(found, frame, ids, outcome, seen, by_id_only=True)
     else:
-        copies = _copies(frame[list(dict.fromkeys(compared))], config.target)
+        outcomes = [config.target, *filter(None, [config.follow_up])]
+        copies = _copies(frame[list(dict.fromkeys(compared))], outcomes)
     if not (is_given or config.counts or config.trials):
         # Copies would make any column look like a unit's, so each row counts once.
         once = seen if copies is None else seen & ~pd.Series(copies).duplicated().to_numpy()
@@ -92,12 +97,12 @@ def find_repeats(
     return found if copies is None else _with_copies(found, copies)
 
 
-def _copies(frame: pd.DataFrame, target: str) -> np.ndarray | None:
+def _copies(frame: pd.DataFrame, outcomes: list[str]) -> np.ndarray | None:
     """Codes that copies share, unless equal rows are merely look-alikes whose outcomes coincide."""
     copies = unlikely_ties(frame)
-    if copies is None or (alike := unlikely_ties(frame.drop(columns=target))) is None:
+    if copies is None or (alike := unlikely_ties(frame.drop(columns=outcomes))) is None:
         return copies
-    outcome, first = codes(frame[target]), first_rows(alike)[alike]
+    outcome, first = joint(codes(frame[name]) for name in outcomes), first_rows(alike)[alike]
     agree = (outcome == outcome[first])[first != np.arange(len(frame))].mean()
     chance = ((np.bincount(outcome) / len(outcome)) ** 2).sum()
     return copies if agree >= min(5 * chance, (1 + chance) / 2) else None

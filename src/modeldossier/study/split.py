@@ -143,6 +143,10 @@ def _roles(frame: pd.DataFrame, config: Config) -> list[str]:
     for key, name in roles.items():
         if key != "target" and name == config.target:
             raise InputError(f"{name!r} is both the target and `{key}`. Give each its own column.")
+        if key != "follow_up" and name is not None and name == config.follow_up:
+            raise InputError(f"{name!r} is both `follow_up` and `{key}`. Give each its own column.")
+    if config.follow_up in config.split.key:
+        raise InputError(f"`split.key` names the follow-up, {config.follow_up!r}. Take it out.")
     if config.target in config.split.key:
         raise InputError(f"`split.key` names the target, {config.target!r}. Take it out.")
     apart = _set_apart(frame, config)
@@ -199,7 +203,7 @@ def _require_enough(outcome: Outcome, is_test: np.ndarray, config: Config) -> No
                 f"{FEWEST_EVENTS} and 1 are needed. Add rows, merge classes or change `split`."
                 f"{hint}"
             )
-    if np.ptp(outcome.y[~is_test]) == 0:
+    if np.ptp(outcome.y[~is_test]) == 0 and not outcome.family.is_censored:
         raise InputError(f"The target {target!r} is constant on the training rows. Check `split`.")
 
 

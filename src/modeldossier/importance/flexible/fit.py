@@ -155,8 +155,12 @@ class Fit:
         scores = (residual + self._fall(self.effect(dropped))) @ columns
         if not scores.any():
             return Tested(1.0, 0.0, np.zeros(len(residual)))
-        residual = residual + self._fall(columns @ (scores * wary - residual @ columns))
-        total, terms, df = self._spread(columns, residual)
+        fitted = residual + self._fall(columns @ (scores * wary - residual @ columns))
+        total, terms, df = self._spread(columns, fitted)
+        if self.objective.risk_sets and not wary:
+            # Hazards are so skewed that one step toward a large effect can overshoot, and leave
+            # more spread than the robust score test of Lin and Wei (1989) has without any step.
+            total, terms, df = min((total, terms, df), self._spread(columns, residual))
         ratio = scores @ scores / max(total, len(scores) * self.floor, 1e-300)
         return Tested(float(fdtrc(terms, df, ratio)), ratio * terms, columns @ scores)
 
@@ -168,15 +172,28 @@ class Fit:
         size = float((self.weights @ before**2).max(initial=0))
         return columns @ whitener(columns.T @ self.informed(columns), size)
 
+    def _against_risk_sets(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Under censoring a row counts by how it differs from the others that were at risk with it.
+
+        These are the columns less those rows' means, and the rest of each row's score residual.
+        """
+        sets, relative = self.objective.risk_sets, self.mean[:, 0]
+        assert sets
+        expected = np.maximum(sets.expected(relative), 1e-300)[:, None]
+        means = sets.expected_means(relative, columns) / expected
+        taken = self.sample.weights[:, None] * sets.baseline_scores(relative, columns)
+        return columns - means, means * self.residual[:, None] - taken
+
     def _spread(self, columns: np.ndarray, residual: np.ndarray) -> tuple[float, float, float]:
         """The scores' summed variance, their effective number, and its degrees of freedom."""
+        found, rest = [], None
+        if self.objective.risk_sets:
+            columns, rest = self._against_risk_sets(columns)
         leverage = self.weights * (columns**2).sum(axis=1)
-        found, sets = [], self.objective.risk_sets
-        taken = sets.baseline_scores(self.mean[:, 0], columns) if sets else None
         for cluster, inflation in self.groupings:
             sums = totals(columns, residual, cluster)
-            if taken is not None:
-                sums -= totals(taken, self.sample.weights, cluster)
+            if rest is not None:
+                sums += totals(rest, np.ones(len(rest)), cluster)
             # As in the jackknife: a cluster pulls the fit toward itself, which shrinks its sum.
             along = self.weights * (columns * sums[cluster]).sum(axis=1) ** 2
             pull = np.bincount(cluster, along) / ((sums**2).sum(axis=1) + 1e-300)
