@@ -8,7 +8,10 @@ from functools import cache, partial
 
 import numpy as np
 
+from modeldossier.evaluation.applicants import Applicants
 from modeldossier.evaluation.comparison import differences, with_tails
+from modeldossier.evaluation.cutoffs import bad_rate_change
+from modeldossier.evaluation.shares import ratio_of, share_of
 from modeldossier.evaluation.tails import is_bounded, learn_tails
 from modeldossier.families.catalogue import family_named
 from modeldossier.sample import Sample
@@ -83,3 +86,34 @@ def paired_coverage(rng, case):
         metric: _holds(truth[metric], *with_tails(each, [t[metric] for t in tails], len(test))[1:3])
         for metric, each in found.items()
     }
+
+
+@cache
+def _true_decisions(design):
+    everyone, one, other = loans(stream(0, design), design, POPULATION)
+    return {name: figures[0] for name, figures in _decisions(design, everyone, one, other).items()}
+
+
+def _decisions(design, sample, one, other):
+    """About a tenth of the units form a group, which is riskier by the blunter model."""
+    cutoff, applicants = 0.03 if design == "2% events" else 0.3, Applicants(None, False)
+    approved, bad = applicants.approved(one, cutoff), sample.y[:, 0] > 0
+    group = other[np.searchsorted(sample.cluster, sample.cluster), 0] > cutoff / 2
+    group &= sample.cluster % 4 == 0
+    share = partial(share_of, sample, batched=False)
+    change = bad_rate_change(applicants, cutoff, sample, other, one).get("change")
+    return {
+        "bad rate": share(bad, approved).figures,
+        "adverse impact ratio": ratio_of(share(approved, group), share(approved, ~group)),
+        "change in bad rate": with_tails(change, [], 0)[:3] if change else (np.nan,) * 3,
+    }
+
+
+def decision_coverage(rng, case):
+    """Also whether the Jeffreys test rejects a forecast that is right, at 5%."""
+    design, rows = case.split(": ")
+    sample, one, other = loans(rng, design, int(rows))
+    truth, found = _true_decisions(design), _decisions(design, sample, one, other)
+    held = {name: _holds(truth[name], *figures[1:]) for name, figures in found.items()}
+    actual = share_of(sample, sample.y[:, 0], sample.weights > 0, batched=False)
+    return held | {"false alarm": actual.jeffreys_p(_true_differences(design)[0][0]) < 0.05}
