@@ -59,11 +59,9 @@ def test_a_prediction_at_the_cutoff_is_declined(run, held):
 
 
 def test_at_the_same_approval_rate_the_swap_sets_are_equal_in_size(run, held):
-    subject = next(iter(run.evaluation.labels))
-    other = "glm" if subject == "bank" else "forest"
-    where = f"model == '{other}' and cutoff == 0.2 and basis == 'same_approval_rate'"
-    before = held[subject] < 0.2 - 1e-12
-    after = held[other].rank() <= before.sum()
+    where = "model == 'glm' and cutoff == 0.2 and basis == 'same_approval_rate'"
+    before = held["pd"] < 0.2
+    after = held["glm"].rank() <= before.sum()
     swaps = run.decisions["swaps"].query(where).set_index("swap")
     for swap, rows in (("in", after & ~before), ("out", before & ~after)):
         assert swaps.loc[swap, "rows"] == rows.sum() == (after ^ before).sum() / 2
@@ -104,6 +102,25 @@ def test_grades_rise_in_risk_and_the_understated_one_fails(run, held):
         assert table.loc[grade, ["rows", "bad", "p"]].tolist() == pytest.approx([len(rows), bad, p])
     assert table.index[table["p_adjusted"] < 0.05].tolist() == ["B"]
     assert "grade" in small(book(), decision=DECISION, keep=["grade"]).study.names
+
+
+@pytest.mark.parametrize(
+    ("scale", "kept"),
+    [
+        ("AAA AA+ AA AA- A BBB BB B", True),
+        ("Aaa Aa1 Aa2 A1 Baa1 Ba1 B1 Caa", True),
+        ("12 11 10 9 8 7 6 5", True),
+        ("prime good fair weak poor bad worse worst", False),
+    ],
+)
+def test_a_scale_keeps_its_order_where_chance_swaps_two_neighbours(scale, kept):
+    frame, scale = book(800), scale.split()
+    place = np.arange(800) % 8
+    swapped = [0, 2, 1, 3, 4, 5, 6, 7]
+    frame = frame.assign(grade=np.array(scale)[place], pd=0.05 + np.array(swapped)[place] / 20)
+    run = small(frame, models=BANK, subject="bank", decision={"grades": "grade"})
+    found = run.decisions["grades"].query("model == 'bank'")["grade"].tolist()[:-1]
+    assert found == (scale if kept else [scale[index] for index in swapped])
 
 
 def test_modelling_the_good_outcome_gives_the_same_decisions(run):

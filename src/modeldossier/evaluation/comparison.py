@@ -40,25 +40,24 @@ def differences(
         metrics(family, sample, predicted, null, floor)
         for predicted, floor in zip((one, other), floors, strict=True)
     )
+    events = rarest_class(sample) if family.has_event else np.inf
     return {
-        metric: _difference(family, sample, metric, first[metric], second[metric])
+        metric: _difference(family, sample, events, metric, first[metric], second[metric])
         for metric in first
         if metric in second
     }
 
 
 def _difference(
-    family: Family, sample: Sample, metric: str, one: Estimate, other: Estimate
+    family: Family, sample: Sample, events: float, metric: str, one: Estimate, other: Estimate
 ) -> Estimate:
     (a, of_a), (b, of_b) = _as_stated(metric, one), _as_stated(metric, other)
     influence, df = of_a - of_b, min(one.df, other.df)
     # What is left where the two models agree is rounding, and no evidence.
     influence *= np.abs(influence).max() > 1e-9 * np.abs(of_a).max()
     found = replace(from_influence(a - b, influence, sample.groupings, sample.weights), df=df)
-    if not compares_rows(metric):
-        return found
-    is_thin = metric == "lift" and family.has_event and rarest_class(sample) < _FEWEST_FOR_LIFT
-    if is_thin or df < FEWEST_IN_CLASS - 1:
+    fewest = _FEWEST_FOR_LIFT if metric == "lift" else FEWEST_IN_CLASS
+    if events < fewest or (compares_rows(metric) and df < FEWEST_IN_CLASS - 1):
         return replace(found, se=np.nan * found.se)
     if metric in ("auc", "gini") and family.has_event and _are_plain(sample):
         # DeLong, DeLong and Clarke-Pearson (1988) take a variance in each class, and a normal test.

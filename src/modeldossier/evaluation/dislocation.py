@@ -60,7 +60,10 @@ def dislocation_table(
                     _totals(study, *cells, amounts).assign(**keys)
                     for cells in (whole, by_size, *by_predictor)
                 ]
-    return pd.concat(parts, ignore_index=True)[_COLUMNS]
+    table = pd.concat(parts, ignore_index=True)[_COLUMNS]
+    # The two bases' bands can differ by one row, whose predictions their totals would give.
+    table.loc[(table["predictor"] == "") & (table["level"] == ""), "current":"change"] = np.nan
+    return table
 
 
 def _exposure(study: Study) -> np.ndarray:

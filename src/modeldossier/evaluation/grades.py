@@ -1,5 +1,8 @@
 """Back-test each rating grade: are there more bad outcomes than the model predicts for it?"""
 
+import re
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -9,6 +12,9 @@ from modeldossier.evaluation.performance import Evaluation
 from modeldossier.intervals import holm
 from modeldossier.study.segments import Segments
 
+_LETTER_GRADE = re.compile(r"([A-Z])(\1{1,2}|a{0,2})(\d*)([+-]?)")
+_AGREEMENT = 0.75
+"""The rank correlation with the predictions from which the names' order is taken for the scale."""
 _COLUMNS = [
     *("model", "column", "grade", "rows", "bad", "effective_rows", "predicted", "actual"),
     *("low", "high", "p"),
@@ -21,12 +27,7 @@ def grades_table(applicants: Applicants, evaluation: Evaluation, grades: Segment
     code, count = grades.of(test), len(grades.labels)
     shown = shown_cells(study, test, code, count)
     risks = {model: applicants.risk(evaluation.predictions[model]) for model in evaluation.labels}
-    order = np.unique(code).tolist()
-    if not grades.is_ordered:
-        # Names such as AAA, AA and A sort in no useful way, so the subject's predictions decide.
-        risk, weights = next(iter(risks.values())), test.weights
-        mean = {g: round(np.average(risk, weights=weights * (code == g)), 12) for g in order}
-        order.sort(key=lambda grade: mean[grade] if grade < grades.real else np.inf)
+    order = _by_risk(grades, code, next(iter(risks.values())), test.weights)
     parts = [(grades.labels[grade], code == grade, shown[grade]) for grade in order]
     parts.append(("", applicants.everyone, applicants.may_show(applicants.everyone)))
     shares = [applicants.share(applicants.bad, inside) for _, inside, _ in parts]
@@ -46,3 +47,36 @@ def grades_table(applicants: Applicants, evaluation: Evaluation, grades: Segment
         tested = table["p"][table["grade"] != ""].dropna()
         tables.append(table.assign(p_adjusted=pd.Series(holm(tested.to_numpy()), tested.index)))
     return pd.concat(tables, ignore_index=True)
+
+
+def _by_risk(
+    grades: Segments, code: np.ndarray, risk: np.ndarray, weights: np.ndarray
+) -> list[int]:
+    """The grades that occur, from the safest. Rare and missing ones come last."""
+    present = np.unique(code).tolist()
+    named = [grade for grade in present if grade < grades.real]
+    if grades.is_ordered or len(named) < 2:
+        return present
+    mean = {g: round(np.average(risk, weights=weights * (code == g)), 12) for g in named}
+    order = sorted(named, key=mean.__getitem__)
+    # Chance would swap neighbours on a fine scale, so a scale that its names show is kept.
+    if scale := _as_scale({grade: grades.labels[grade] for grade in named}):
+        agreement = np.corrcoef(range(len(scale)), [order.index(grade) for grade in scale])[0, 1]
+        if len(set(mean.values())) == 1:
+            order = scale
+        elif abs(agreement) >= _AGREEMENT:
+            order = scale if agreement > 0 else scale[::-1]
+    return [*order, *present[len(named) :]]
+
+
+def _as_scale(labels: Mapping[int, str]) -> list[int]:
+    """By name, for grades such as 1 to 10, A1 to G5, AA+ or Baa2. They come in natural order."""
+    if len({re.sub(r"[\d.]+", "", label) for label in labels.values()}) == 1:
+        return list(labels)
+    keys = {}
+    for grade, label in labels.items():
+        if not (found := _LETTER_GRADE.fullmatch(label)):
+            return []
+        letter, more, number, sign = found.groups()
+        keys[grade] = letter, -len(more), int(number or 0), ("+", "", "-").index(sign)
+    return sorted(keys, key=keys.__getitem__)

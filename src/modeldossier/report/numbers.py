@@ -99,7 +99,9 @@ def points_estimate(value: float, low: float, high: float) -> str:
     """A difference of two shares, in percentage points."""
     parts = [100 * part if _known(part) else math.nan for part in (value, low, high)]
     size = max((abs(part) for part in parts if _known(part)), default=0)
-    return estimate(parts[0], parts[1], parts[2], _decimals(size, 2) if size > 1e-3 else 3)
+    if _known(low) and high > low:  # a narrow interval must not be rounded to a point
+        size = min(size, 10 * (parts[2] - parts[1]))
+    return estimate(parts[0], parts[1], parts[2], min(_decimals(size, 2), 4))
 
 
 def p_value(p: float) -> str:

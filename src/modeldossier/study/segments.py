@@ -89,7 +89,8 @@ def _groups(column: pd.Series, split: Split, config: Config, notes: list[Disclos
         edges = safe_quantiles(column.to_numpy(), units, (0.25, 0.5, 0.75), rounded=True)
         text = (
             f"{name} is a number, so its groups are bands near its quartiles, with edges at "
-            f"{listed([exact(edge) for edge in edges])}. `fairness.bands` sets the edges."
+            f"{listed([exact(edge) for edge in edges])}. `fairness.bands` sets the edges. If "
+            "its values are codes, list it under `factors`."
         )
         notes += [Disclosure("fairness_bands", "data", "note", text)] * bool(len(edges))
     if len(edges):
