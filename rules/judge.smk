@@ -37,7 +37,7 @@ rule rank_predictors:
     """Set all the rankings side by side, with a range for each rank that was resampled."""
     input:
         **made("study", "evaluation", "from_fits", "impurity", "permutation"),
-        **under_full_evidence("conditional", "drop_column", "from_tree_rules", "halves"),
+        **under_full_evidence("conditional", "drop_column", "shap", "from_tree_rules", "halves"),
         settings=settings("seed"),
     output:
         **made("ranked"),

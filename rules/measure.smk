@@ -105,3 +105,23 @@ rule measure_drop_column:
         "Measuring importance"
     run:
         run_step(PLAN, rule, input, output, wildcards, threads, log)
+
+
+rule measure_shap:
+    """Share each prediction out among the predictors."""
+    input:
+        **made("study", "glm", "challengers"),
+        settings=settings(
+            "evidence", "permutation.max_rows", "forest.shap", "models.*.fitted_on", "seed"
+        ),
+    output:
+        **made("shap"),
+    log:
+        "logs/measure_shap.log",
+    threads: workflow.cores
+    resources:
+        mem_mb=MEMORY_MB,
+    message:
+        "Measuring importance"
+    run:
+        run_step(PLAN, rule, input, output, wildcards, threads, log)

@@ -85,7 +85,7 @@ def with_outcome(rng, x, eta, design):
         y = np.array(["p", "q", "r"])[(eta + rng.gumbel(size=eta.shape)).argmax(axis=1)]
         return frame.assign(y=y), {}
     if design == "counts":
-        lives = rng.integers(20, 400, rows)
+        lives = rng.integers(2000, 20_000, rows)
         y = rng.binomial(lives, 1 / (1 + np.exp(-eta)))
         return frame.assign(y=y, lives=lives), {"family": "binomial", "trials": "lives"}
     settings = {}

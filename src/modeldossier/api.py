@@ -52,6 +52,8 @@ class Dossier:
         allow: Sequence[str] = (),
         reading: Mapping[str, Any] | None = None,
         model: str | None = None,
+        reasons: int = 0,
+        lowering: bool = False,
     ) -> pd.DataFrame:
         """Do what `dossier score` does, on a file or a frame, whose index the result keeps.
 
@@ -60,7 +62,9 @@ class Dossier:
         """
         from modeldossier.commands.score import score_frame
 
-        scores, flagged = score_frame(self.path, table, reading or {}, keep, allow, model)
+        scores, flagged = score_frame(
+            self.path, table, reading or {}, keep, allow, model, reasons=reasons, lowering=lowering
+        )
         if flagged:
             warnings.warn("\n".join(scores.attrs["notes"]), stacklevel=2)
         return scores

@@ -88,6 +88,14 @@ def _parser() -> argparse.ArgumentParser:
         ("--allow", "score and flag the rows although this column does not fit the model"),
     ):
         score.add_argument(flag, action="append", default=[], metavar="COLUMN", help=purpose)
+    score.add_argument(
+        "--reasons",
+        type=int,
+        default=0,
+        metavar="N",
+        help="name up to N predictors that most raise each row's prediction",
+    )
+    score.add_argument("--lowering", action="store_true", help="name those that lower it instead")
     score.add_argument("--config", type=Path, help="a config whose `table` says how to read TABLE")
 
     export = command("export", _export)
@@ -262,7 +270,8 @@ def _score(options: argparse.Namespace) -> None:
 
     reading = load_reading(options.config) if options.config else TableOptions()
     files = options.dossier, options.table, options.output
-    for note in score_file(*files, reading, options.keep, options.allow, options.model):
+    asked = {"reasons": options.reasons, "lowering": options.lowering}
+    for note in score_file(*files, reading, options.keep, options.allow, options.model, **asked):
         _say(note, file=sys.stderr)
 
 

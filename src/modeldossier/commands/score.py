@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 
-from modeldossier.commands.score_output import check_format, plain_flags, write_scores
+from modeldossier.commands.score_output import check_format, in_plain_words, write_scores
 from modeldossier.config.table import TableOptions
 from modeldossier.contract.model_file import open_model
+from modeldossier.contract.reasons import Reasons
 from modeldossier.contract.scores import score_rows
 from modeldossier.errors import InputError
 from modeldossier.seal.manifest import MANIFEST
@@ -25,19 +26,23 @@ def score_file(
     keep: Sequence[str] = (),
     allow: Sequence[str] = (),
     name: str | None = None,
+    *,
+    reasons: int = 0,
+    lowering: bool = False,
 ) -> list[str]:
     """Write a prediction for each row, in order, and return what the user should be told."""
     model_file = dossier if dossier.is_file() else dossier / "model.json"
     model = open_model(model_file, name)
     check_output(output, table, model_file)
     check_format(output)
+    asked = Reasons.asked(model, model_file.parent, reasons, lowering)
     try:
-        scores = score_rows(model, table, options, keep, allow)
+        scores = score_rows(model, table, options, keep, allow, asked)
     except InputError as error:
         if "`table." in str(error):
             raise InputError(f"{error}\n{_WHERE_TO_SET}") from None
         raise
-    write_scores(scores.table, output)
+    write_scores(scores, output)
     return scores.notes
 
 
@@ -48,6 +53,9 @@ def score_frame(
     keep: Sequence[str],
     allow: Sequence[str],
     name: str | None = None,
+    *,
+    reasons: int = 0,
+    lowering: bool = False,
 ) -> tuple[pd.DataFrame, int]:
     """The same scores as a frame, and the number of flagged rows."""
     try:
@@ -57,8 +65,10 @@ def score_frame(
         raise InputError(f"`reading` is wrong at {fault['loc'][0]!r}: {fault['msg']}.") from None
     keep, allow = ([names] if isinstance(names, str) else names for names in (keep, allow))
     source = table if isinstance(table, pd.DataFrame) else Path(table)
-    scores = score_rows(open_model(dossier / "model.json", name), source, options, keep, allow)
-    frame = plain_flags(scores.table).to_pandas()
+    model = open_model(dossier / "model.json", name)
+    asked = Reasons.asked(model, dossier, reasons, lowering)
+    scores = score_rows(model, source, options, keep, allow, asked)
+    frame = in_plain_words(scores).to_pandas()
     if isinstance(source, pd.DataFrame):
         frame.index = source.index
     frame.attrs["notes"] = scores.notes

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from modeldossier.contract.scores import Scores
 from modeldossier.errors import InputError
 from modeldossier.reading.kinds import as_written
 from modeldossier.reading.numbers import matches
@@ -37,9 +38,9 @@ def _suffix(path: Path) -> str:
     return (Path(path.stem) if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
 
 
-def write_scores(table: pa.Table, path: Path) -> None:
+def write_scores(scores: Scores, path: Path) -> None:
     with whole_file(path) as draft:
-        _write(table, path, draft)
+        _write(scores, path, draft)
 
 
 @contextmanager
@@ -58,12 +59,12 @@ def whole_file(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def _write(table: pa.Table, named: Path, path: Path) -> None:
-    suffix = _suffix(named)
+def _write(scores: Scores, named: Path, path: Path) -> None:
+    suffix, table = _suffix(named), scores.table
     if suffix in (".parquet", ".pq"):
         from pyarrow.parquet import write_table
 
-        write_table(plain_flags(table), path)
+        write_table(in_plain_words(scores), path)
     elif suffix == ".xlsx":
         _write_workbook(table, path)
     else:
@@ -71,9 +72,12 @@ def _write(table: pa.Table, named: Path, path: Path) -> None:
             _write_text(table, file, "\t" if suffix in (".tsv", ".tab") else ",")
 
 
-def plain_flags(table: pa.Table) -> pa.Table:
-    last = table.num_columns - 1
-    return table.set_column(last, table.column_names[last], table[last].cast(pa.large_string()))
+def in_plain_words(scores: Scores) -> pa.Table:
+    table = scores.table
+    for place in range(table.num_columns - scores.worded, table.num_columns):
+        words = table[place].cast(pa.large_string())
+        table = table.set_column(place, table.column_names[place], words)
+    return table
 
 
 @contextmanager

@@ -82,6 +82,8 @@ class ForestOptions(Section):
     """Predictors tried at each split. Absent: a third of them."""
     max_rows: int = Field(default=50_000, ge=100)
     """The most rows drawn for one tree."""
+    shap: bool = False
+    """Sample its SHAP values, which takes some seconds. With `models`, that is always done."""
 
 
 class PermutationOptions(Section):

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from modeldossier.config.table import TableOptions
 from modeldossier.contract.examine import Oddity, examine, is_exposure
 from modeldossier.contract.intake import Intake, take_in
+from modeldossier.contract.reasons import Reasons
 from modeldossier.errors import InputError
 from modeldossier.models.glm.scoring import ModelFile, score_table
 from modeldossier.reading.columns import require_names
@@ -22,9 +23,11 @@ from modeldossier.wording import counted, listed
 @dataclass(frozen=True)
 class Scores:
     table: pa.Table
-    """The predictions, the id or the row number, the kept columns, and `flags`."""
+    """The predictions, the id or the row number, the kept columns, `flags` and any reasons."""
     flagged: int
     notes: list[str]
+    worded: int
+    """How many of the last columns are our own words, which are kept as codes until written."""
 
 
 def score_rows(
@@ -33,6 +36,7 @@ def score_rows(
     options: TableOptions,
     keep: Sequence[str] = (),
     allow: Collection[str] = (),
+    reasons: Reasons | None = None,
 ) -> Scores:
     """A column that does not fit the model is refused, unless it is in `allow`."""
     intake = take_in(model, source, options, keep)
@@ -51,20 +55,29 @@ def score_rows(
         if misfit.column not in shown
     ]
     flags, flagged = _flags([oddity for oddity in oddities if oddity.flagged], len(frame))
+    frame = _finite(frame)
     predictions = _predictions(model, frame)
     ours = [(name, pa.array(column, from_pandas=True)) for name, column in predictions.items()]
-    table = _side_by_side(ours, intake, flags)
-    return Scores(table, flagged, list(_notes(model, intake, oddities, flagged)))
+    words, notes = {"flags": flags}, list(_notes(model, intake, oddities, flagged))
+    if reasons:
+        found = reasons.columns(frame, predictions.notna().all(axis=1).to_numpy())
+        words |= {f"reason_{place}": column for place, column in enumerate(found, 1)}
+        notes.append(reasons.note)
+    return Scores(_side_by_side(ours, intake, words), flagged, notes, len(words))
 
 
 def _quoted(name: str) -> str:
     return name if name.isidentifier() else repr(name)
 
 
-def _predictions(model: ModelFile, frame: pd.DataFrame) -> pd.DataFrame:
+def _finite(frame: pd.DataFrame) -> pd.DataFrame:
     numbers = (name for name, column in frame.items() if column.dtype.kind == "f")
     if infinite := [name for name in numbers if np.isinf(frame[name].to_numpy()).any()]:
-        frame = frame.replace({name: [np.inf, -np.inf] for name in infinite}, np.nan)
+        return frame.replace({name: [np.inf, -np.inf] for name in infinite}, np.nan)
+    return frame
+
+
+def _predictions(model: ModelFile, frame: pd.DataFrame) -> pd.DataFrame:
     with np.errstate(all="ignore"):  # Such a row is flagged.
         rates = score_table(model | {"exposure": None}, frame)
     if model["exposure"] is None:
@@ -80,7 +93,7 @@ def _tells_apart(ids: pa.Array) -> bool:
 
 
 def _side_by_side(
-    predictions: list[tuple[str, pa.Array]], intake: Intake, flags: pa.Array
+    predictions: list[tuple[str, pa.Array]], intake: Intake, words: dict[str, pa.Array]
 ) -> pa.Table:
     """Where two columns would share a name, the user's gets a suffix, and a class never does."""
     taken = {name for name, _ in predictions}
@@ -91,17 +104,17 @@ def _side_by_side(
         taken.add(name)
         return name
 
-    last, numbers = (unused("flags", "_"), flags), []
+    last, numbers = [(unused(name, "_"), column) for name, column in words.items()], []
     # Until a row is left out, a line's place in the output is its row's number.
     if intake.key is None or (intake.left_out and not _tells_apart(intake.carried[intake.key])):
         numbers = [(unused("row", "_"), pa.array(intake.table.frame.index.to_numpy()))]
     carried = [(unused(name, "_kept"), column) for name, column in intake.carried.items()]
     first = int(intake.key is not None)
-    return pa.table(dict([*predictions, *carried[:first], *numbers, *carried[first:], last]))
+    return pa.table(dict([*predictions, *carried[:first], *numbers, *carried[first:], *last]))
 
 
 def _flags(oddities: Sequence[Oddity], rows: int) -> tuple[pa.Array, int]:
-    """Each row's reasons, which are joined once for each combination that occurs."""
+    """Each row's flags, which are joined once for each combination that occurs."""
     codes, texts = np.zeros(rows, dtype=np.int32), [""]
     for oddity in oddities:
         reason = ", ".join(filter(None, [f"{oddity.column} {oddity.fault}", oddity.outcome]))

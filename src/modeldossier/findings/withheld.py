@@ -11,6 +11,7 @@ from modeldossier.evaluation.cells import shows_spread
 from modeldossier.evaluation.performance import Evaluation
 from modeldossier.findings.study_tables import disclosures_table
 from modeldossier.importance.coefficients import StandardizedCoefficient
+from modeldossier.importance.shap.measure import Shap
 from modeldossier.models.glm.coefficient_tables import INTERCEPT
 from modeldossier.models.glm.standardized import METHODS
 from modeldossier.privacy import EVERY_TOTAL, FEWEST_UNITS
@@ -92,7 +93,7 @@ def _outlying_predictors(sheet: _Blanking, study: Study) -> Iterator[Disclosure]
         block, level = coding.blocks[coding.block_of[term]], coding.terms[term].label
         for table, columns in _BY_TERM.items():
             sheet.blank(table, columns, predictor=[block.name], level=[level])
-    sized = {"measure": [StandardizedCoefficient.name], "predictor": list(in_terms)}
+    sized = {"measure": [StandardizedCoefficient.name, Shap.name], "predictor": list(in_terms)}
     sheet.blank("importance", ("value", "low", "high"), **sized)
     sheet.blank("path", ("value",), predictor=list(in_terms))
     for side in ("predictor", "other"):

@@ -14,6 +14,7 @@ from modeldossier.importance.permutation import (
     Permutation,
 )
 from modeldossier.importance.selection import Selection, SelectionFrequency
+from modeldossier.importance.shap.measure import Shap
 from modeldossier.importance.tree_rules.measures import RuleBeta, RulePriority
 from modeldossier.models.model import Model
 
@@ -29,6 +30,7 @@ MEASURES: list[Measure] = [
     CorrectedImpurity(),
     DropColumn(),
     PathEntry(),
+    Shap(),
     RuleBeta(),
     RulePriority(),
 ]

@@ -16,7 +16,7 @@ from modeldossier.models.model import Model
 
 Subject = TypeVar("Subject", bound=Model)
 MeasuringStep = Literal[
-    "fits", "impurity", "permutation", "conditional", "drop_column", "tree_rules"
+    "fits", "impurity", "permutation", "conditional", "drop_column", "tree_rules", "shap"
 ]
 
 
@@ -60,6 +60,8 @@ class Ranking:
     outcome_class: str = ""
     of_groups: bool = False
     reason: str = ""
+    withheld: np.ndarray | bool = False
+    """Which values would give a unit away, so that only their ranks are published."""
 
     @property
     def key(self) -> Key:

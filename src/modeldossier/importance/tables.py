@@ -18,7 +18,7 @@ def importance_table(rankings: Sequence[Ranking]) -> pd.DataFrame:
             "class": ranking.outcome_class,
             "predictor": ranking.names,
             "group": ranking.names if ranking.of_groups else "",
-            "value": ranking.values + 0.0,
+            "value": np.where(ranking.withheld, np.nan, ranking.values + 0.0),
             "low": np.nan if estimate is None else estimate.low,
             "high": np.nan if estimate is None else estimate.high,
             "rank": pd.array(ranking.ranks, dtype="Int64"),

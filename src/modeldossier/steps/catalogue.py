@@ -36,6 +36,7 @@ from modeldossier.steps.measure import (
     measure_fits,
     measure_impurity,
     measure_permutation,
+    measure_shap,
     measure_tree_rules,
     resample_models,
 )
@@ -80,6 +81,7 @@ STEPS: dict[str, Callable[..., object]] = {
     "permutation": measure_permutation,
     "conditional": measure_conditional,
     "drop_column": measure_drop_column,
+    "shap": measure_shap,
     "cutoffs": check_rule_classes,
     "tree_rules": fit_tree_rules,
     "from_tree_rules": measure_tree_rules,

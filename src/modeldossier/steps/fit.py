@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from modeldossier.config.schema import Config
+from modeldossier.contract.averages import learn_averages
 from modeldossier.contract.learn import learn_contract
 from modeldossier.contract.subject import describe_subject
 from modeldossier.errors import DossierError
@@ -94,6 +95,7 @@ def describe_glm(
     table: Table, study: Study, published: Published, own_models: Sequence[OwnModel], config: Config
 ) -> ModelFile:
     model = describe_model(published.glm, study.classes, config)
+    model["about"] = model.get("about", {}) | {"averages": learn_averages(study, published)}
     model["contract"] = learn_contract(model, table, study, config.table).as_json()
     for subject in (own for own in own_models if own.name == config.subject):
         model["subject"] = describe_subject(subject, model, table, study)

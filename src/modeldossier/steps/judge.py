@@ -39,10 +39,11 @@ def rank_predictors(
     config: Config,
     conditional: Measured | None = None,
     drop_column: Measured | None = None,
+    shap: Measured | None = None,
     from_tree_rules: Measured | None = None,
     halves: Shares = (),
 ) -> Ranked:
-    parts = (from_fits, impurity, permutation, conditional, drop_column, from_tree_rules)
+    parts = (from_fits, impurity, permutation, conditional, drop_column, shap, from_tree_rules)
     measured = Measured.joined(filter(None, parts))
     return rank(study, measured, evaluation.labels, in_order(halves), config.seed)
 

@@ -54,6 +54,12 @@ def measure_drop_column(
     return measure("drop_column", [glm, *challengers], Bench(study, config, threads))
 
 
+def measure_shap(
+    study: Study, glm: RecordGlm, challengers: Sequence[Model], config: Config, threads: int
+) -> Measured:
+    return measure("shap", [glm, *challengers], Bench(study, config, threads))
+
+
 def check_rule_classes(study: Study, config: Config) -> dict[str, float | None]:
     return class_cutoffs(study, config.rules)
 

@@ -11,7 +11,7 @@ from modeldossier.disclosure import Disclosure
 from modeldossier.reading.columns import labels
 from modeldossier.terms.block import Block, Columns, Entry, Term, varies
 from modeldossier.terms.factor import Factor
-from modeldossier.terms.features import Feature, as_json, from_json
+from modeldossier.terms.features import Feature, Levels, Step, as_json, from_json
 from modeldossier.terms.linear import Linear
 from modeldossier.wording import counted, listed
 
@@ -73,6 +73,20 @@ class Interaction(Block):
             moved[:, index] = (own - weights @ own) * other
         return moved
 
+    @property
+    def flags(self) -> np.ndarray:
+        """(terms, 2): which features are only ever 0 or 1."""
+        return np.array([[isinstance(f, Step | Levels) for f in pair] for pair in self.kept])
+
+    def feature_means(self, columns: Columns, weights: np.ndarray) -> np.ndarray:
+        """(terms, 2), under weights that sum to 1."""
+        first, second = _features(self.kept, list(map(prepared, self.sides, columns)))
+        return np.array([[weights @ first[a], weights @ second[b]] for a, b in self.kept])
+
+    def lead(self, columns: Columns, slopes: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """(rows, K): its first predictor's SHAP value less its second's, given `feature_means`."""
+        return _lead(self.kept, list(map(prepared, self.sides, columns)), slopes, means)
+
     def relearn(self, columns: Columns, weights: np.ndarray, min_rows: int) -> Self:
         first, second = (
             side.relearn([column], weights, min_rows) if isinstance(side, Linear) else side
@@ -112,23 +126,47 @@ class Interaction(Block):
 
     @staticmethod
     def score(entry: Entry, frame: pd.DataFrame) -> np.ndarray:
-        columns = [
-            Linear.filled_from(side | {"name": name}, frame) if side else _labelled(frame[name])
-            for name, side in zip(entry["inputs"], entry["sides"], strict=True)
-        ]
-        products = [(from_json(first), from_json(second)) for first, second in entry["features"]]
-        return _products(products, columns) @ np.array(entry["coefficients"])
+        return _products(*_from_entry(entry, frame)) @ np.array(entry["coefficients"])
+
+    @staticmethod
+    def lead_from(entry: Entry, frame: pd.DataFrame, means: np.ndarray) -> np.ndarray:
+        return _lead(*_from_entry(entry, frame), np.array(entry["coefficients"]), means)
 
     @staticmethod
     def is_used(entry: Entry) -> bool:
         return any(map(any, entry["coefficients"]))
 
 
-def _products(products: Sequence[Product], columns: Sequence[Any]) -> np.ndarray:
-    first, second = (
+def _from_entry(entry: Entry, frame: pd.DataFrame) -> tuple[list[Product], list[Any]]:
+    columns = [
+        Linear.filled_from(side | {"name": name}, frame) if side else _labelled(frame[name])
+        for name, side in zip(entry["inputs"], entry["sides"], strict=True)
+    ]
+    return [(from_json(first), from_json(second)) for first, second in entry["features"]], columns
+
+
+def _features(
+    products: Sequence[Product], columns: Sequence[Any]
+) -> list[dict[Feature, np.ndarray]]:
+    return [
         {feature: feature.values(column) for feature in {product[side] for product in products}}
         for side, column in enumerate(columns)
-    )
+    ]
+
+
+def _lead(
+    products: Sequence[Product], columns: Sequence[Any], slopes: np.ndarray, means: np.ndarray
+) -> np.ndarray:
+    first, second = _features(products, columns)
+    lead = np.zeros((len(columns[0]), slopes.shape[1]))
+    for (a, b), (mean_a, mean_b), slope in zip(products, means, slopes, strict=True):
+        if slope.any():
+            lead += np.outer(first[a] * mean_b - mean_a * second[b], slope)
+    return lead
+
+
+def _products(products: Sequence[Product], columns: Sequence[Any]) -> np.ndarray:
+    first, second = _features(products, columns)
     encoded = np.empty((len(columns[0]), len(products)), order="F")
     for index, (a, b) in enumerate(products):
         np.multiply(first[a], second[b], out=encoded[:, index])

@@ -39,7 +39,7 @@ def _bars(panel: Axes, sizes: np.ndarray, colour: str | list[str]) -> None:
 
 def importance(contents: Contents, view: Bars) -> Figure:
     predictors, titles = view.predictors, [column.title for column in view.columns]
-    across = 3 if len(titles) in (5, 6, 9) else 4
+    across = 3 if len(titles) in (5, 6) else 5 if len(titles) in (9, 10) else 4
     figure, axes = named_panels(_names(contents, predictors), titles, across, below=0.25)
     for panel, column in zip(axes, view.columns, strict=True):
         value, low, high = (

@@ -139,7 +139,7 @@ def named_panels(
 ) -> tuple[Figure, list[Axes]]:
     """Panels with one row per name, the first at the top, and the names at the left."""
     left = 0.15 + inches(names)
-    across = min(across, len(titles), max(1, int((WIDTH - left) / 1.15)))
+    across = min(across, len(titles), max(1, int((WIDTH - left) / 1.05)))
     letters = int((WIDTH - left) / across / (LETTER * 1.2))
     wrapped = [textwrap.wrap(title, letters, max_lines=3, placeholder="…") for title in titles]
     above = 0.12 + 0.13 * max(map(len, wrapped))

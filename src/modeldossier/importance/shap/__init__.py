@@ -1,0 +1,1 @@
+"""SHAP values: each prediction, less the average one, shared out among the predictors."""
