@@ -144,6 +144,11 @@ def test_rows_that_are_alike_by_chance_are_kept_although_both_tables_number_from
     ]
 
 
+def test_an_extract_is_recognized_although_its_values_are_coarse():
+    frame = people(1500, 0).assign(age=lambda f: f.age.round())
+    assert find_overlap(frame, frame[::3], ["age", "ward"], ["y"], []).repeated.all()
+
+
 def test_repeated_units_do_not_narrow_the_intervals(developed, tmp_path):
     other = people(250, 1).assign(patient_id=lambda f: "p" + f.index.astype(str))
     once = figures(validated(developed, other, tmp_path), "recalibration")
@@ -172,6 +177,26 @@ def test_poor_calibration_with_good_order_is_reported_as_that(developed, tmp_pat
     own = {file: view for file, view in source.figures.items() if "validation" in view[0]}
     draw_figures(contents, own, tmp_path)
     assert sorted(own) == ["external_1_curves_1", "risk_curves_1"]
+
+
+def test_a_horizon_past_the_external_follow_up_is_left_out_with_a_message(tmp_path):
+    def followed(seed, longest):
+        frame = people(400, seed)
+        end = np.random.default_rng(seed + 9).exponential(4 * np.exp((60 - frame.age) / 20))
+        return frame.assign(years=end.clip(max=longest), y=1 * (end < longest))
+
+    developed = analyse(followed(0, 8), follow_up="years", horizons=[1, 5], **CORE)
+    other = followed(1, 2)
+    found = validated(developed, other, tmp_path).validation
+    tables = found.added_to({})
+    for name in ("recalibration", "decision_curve", "external_horizons"):
+        assert set(tables[name].query("sample == 'B'")["horizon"]) == {1}
+    assert "c_index" in set(tables["performance"]["metric"])
+    assert "brier" not in set(tables["performance"]["metric"])
+    (said,) = (note.text for note in found.disclosures if note.code == "external_horizon")
+    assert "units of B were followed until time 5" in said
+    with pytest.raises(InputError, match="'years' does not fit"):
+        _ = validated(developed, other.assign(years=other.years * 365), tmp_path).validation
 
 
 def test_a_name_that_the_tables_use_for_development_rows_is_refused():

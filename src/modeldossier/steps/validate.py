@@ -36,7 +36,9 @@ def validate_models(
         tested = _in_order([glm, *challengers], evaluation)
         risks = validate.held_out_risks(study, tested, evaluation, threads)
         found.add(risks)
-        found.disclosures += validate.judge_held_out(evaluation, risks) if is_asked_for else ()
+        found.disclosures += (
+            validate.judge_held_out(study, evaluation, risks) if is_asked_for else ()
+        )
         if isinstance(unpenalized, Unpenalized):
             found.add({"ratios": ratios_table(published.study, unpenalized)})
     # An external table tests the model that is published, which may be a refit on all rows.

@@ -177,7 +177,9 @@ def _compared(
         return
     seen = trained.values[~np.isnan(trained.values)]
     beyond = (own.values < seen.min(initial=np.inf)) | (own.values > seen.max(initial=-np.inf))
-    found: Record = {"outside": int(sample.people[beyond].sum())}
+    found: Record = {}
+    if own.role in ("predictor", "prediction"):
+        found["outside"] = int(sample.people[beyond].sum())
     if study.every_total or all(has_safe_spread(v.values, s.units_of(r)) for v, s, r in sides):
         found["difference"] = _difference(*(_moments(v.values, r.people) for v, _, r in sides))
     yield found

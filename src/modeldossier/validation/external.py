@@ -196,7 +196,11 @@ def _as_test_rows(
     apart = replace(
         study,
         test=sample,
-        subgroups={},
+        subgroups={
+            name: labels(frame[name]).astype(object).fillna("(missing)")
+            for name in config.subgroups
+            if name in frame
+        },
         outer_folds=study.outer_folds[:0],
         table_rows=rows,
         units=grouping.units[first],
@@ -265,7 +269,8 @@ def _of_overlap(
     if overlap.alike:
         text = (
             f"{counted(overlap.alike, 'row')} that were kept equal a development row in every "
-            "predictor and the outcome. Chance can explain that, so they count as other units."
+            "predictor and the outcome. Such values are common enough for different units to "
+            "share, so a development unit among them could not be recognized."
         )
         yield Disclosure("alike", "data", "note", text)
     unit = study.dependence.id_column

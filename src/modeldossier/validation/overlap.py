@@ -45,7 +45,7 @@ def find_overlap(
     both = pd.DataFrame({name: _stacked(development[name], external[name]) for name in names})
     known, repeated = len(development), np.zeros(len(external), dtype=bool)
     whole = _patterns(both[[*predictors, *outcomes]])
-    if np.array_equal(np.sort(whole[:known]), np.sort(whole[known:])):
+    if _is_extract(whole[:known], whole[known:]):
         return Overlap(~repeated, 0, 0.0)
     telling = repeated.copy()
     for added in ([], *([key] for key in keys), outcomes, *([*outcomes, key] for key in keys)):
@@ -57,6 +57,17 @@ def find_overlap(
     return Overlap(
         repeated, int(alike.sum()), min(share * (~telling).sum(), (alike & ~telling).sum())
     )
+
+
+def _is_extract(development: np.ndarray, external: np.ndarray) -> bool:
+    """Whether the rows could all have been taken from the development table, as new ones would not.
+
+    The share of its rows with no equal is about the chance that a new row has none (Good 1953).
+    """
+    size = max(development.max(), external.max()) + 1
+    seen, own = (np.bincount(rows, minlength=size) for rows in (development, external))
+    new = len(external) * (seen == 1).sum() / len(development)
+    return bool((own <= seen).all() and (new > -np.log(_FALSE_ALARM) or (own == seen).all()))
 
 
 def _stacked(first: pd.Series, second: pd.Series) -> np.ndarray:

@@ -4,7 +4,8 @@ The definitions are those of Van Calster et al. (2016). Each estimate comes with
 influence on it, so that its interval allows for weights, repeated units and censoring.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Observed:
         assert time is not None
         return cls(sample, at_horizon(time, sample.y[:, 0], sample.weights, horizon or 1), horizon)
 
-    @property
+    @cached_property
     def events(self) -> float:
         """The effective number of units with the event, or without it if those are fewer."""
         weights, happened = self.known.known_weights, self.known.happened
@@ -52,7 +53,10 @@ class Observed:
 
     def estimate(self, value: np.ndarray | float, influence: np.ndarray) -> Estimate:
         sample = self.sample
-        return from_influence(np.asarray(value), influence, sample.groupings, sample.weights)
+        found = from_influence(np.asarray(value), influence, sample.groupings, sample.weights)
+        # Under censoring a few heavily weighted rows can supply most of the error.
+        fewest = found.df if self.horizon is None else max(self.events - 1, 1)
+        return replace(found, df=min(found.df, fewest))
 
     def link(self, risk: np.ndarray) -> np.ndarray:
         """The scale on which the GLM is linear: the log odds, or the log cumulative hazard."""

@@ -81,8 +81,10 @@ def _recalibration(study: Study, observed: Observed, forecast: Forecast) -> Rows
             figures[1:] = np.nan
         if metric == "log_ratio":
             metric, figures = "observed_over_expected", np.exp(figures)
-        elif metric in ("observed", "predicted"):
-            figures = figures.clip(0, 1)
+        elif metric in ("observed", "predicted") and found.se > 1e-12:
+            eta = observed.link(figures[0])
+            figures = observed.risk(eta + (figures - figures[0]) / observed.risk(eta)[1])[0]
+            figures[0] = found.value
         yield "", metric, *figures
 
 

@@ -9,7 +9,8 @@ import pandas as pd
 
 from modeldossier.config.schema import Config
 from modeldossier.disclosure import Disclosure
-from modeldossier.evaluation.held_out import Forecast, forecast
+from modeldossier.evaluation.held_out import Forecast
+from modeldossier.evaluation.horizons import risk_forecasts
 from modeldossier.evaluation.performance import Evaluation, overall
 from modeldossier.models.model import Model
 from modeldossier.sample import Sample
@@ -23,6 +24,7 @@ from modeldossier.validation.performance import (
     external_bins,
     external_performance,
     levels_of_outcome,
+    within_follow_up,
 )
 from modeldossier.validation.risk_tables import Risks, risk_tables
 from modeldossier.wording import counted, exact, listed
@@ -71,17 +73,15 @@ def development_flow(frame: pd.DataFrame, study: Study, config: Config) -> pd.Da
 def held_out_risks(
     study: Study, models: Sequence[Model], evaluation: Evaluation, threads: int
 ) -> Tables:
-    def risks(model: Model) -> Risks:
-        found = evaluation.forecasts[model.name]
-        if study.family.is_censored:
-            found = forecast(study, model, threads, lambda own, hazard: own.risks_from(hazard))
-        return Risks(model.name, found, model.probability_floor)
-
-    horizons = dict(enumerate(study.family.horizons or [None]))
-    return risk_tables("test", study, [risks(model) for model in models], horizons)
+    found = (
+        risk_forecasts(study, models, threads) if study.family.horizons else evaluation.forecasts
+    )
+    risks = [Risks(model.name, found[model.name], model.probability_floor) for model in models]
+    return risk_tables("test", study, risks, followed_horizons(study))
 
 
-def judge_held_out(evaluation: Evaluation, tables: Tables) -> Iterator[Disclosure]:
+def judge_held_out(study: Study, evaluation: Evaluation, tables: Tables) -> Iterator[Disclosure]:
+    yield from horizon_disclosures(study, None)
     subject, label = next(iter(evaluation.labels.items()))
     rows = overall(evaluation.tables["performance"]), tables["recalibration"]
     if subject not in evaluation.in_sample:
@@ -96,13 +96,18 @@ def validate_on(
     performance = external_performance(external, models, config.seed, threads)
     tables = {"flow": external.flow, "performance": performance}
     if gives_risks(study):
-        horizons = _within_follow_up(external, notes)
-        tables |= risk_tables(external.name, study, [_risks(external, m) for m in models], horizons)
+        horizons = followed_horizons(study)
+        notes += horizon_disclosures(study, external.name)
+        risks = [_risks(external, model) for model in models]
+        tables |= risk_tables(external.name, study, risks, horizons)
+        if study.family.is_censored:
+            tables |= within_follow_up(external, performance, risks, list(horizons))
     else:
         tables["recalibration"] = levels_of_outcome(external)
     if not study.family.is_censored:
         tables["external_calibration"] = external_bins(external)
-    rows = (own[own["model"] == models[0].name] for own in (performance, tables["recalibration"]))
+    overall_rows = tables["performance"].query("subgroup == ''")
+    rows = (own[own["model"] == models[0].name] for own in (overall_rows, tables["recalibration"]))
     return tables, [*notes, *judge_sample(external.name, models[0].label, *rows)]
 
 
@@ -112,23 +117,33 @@ def _risks(external: External, model: Model) -> Risks:
     return Risks(model.name, Forecast.fixed(risks), model.probability_floor)
 
 
-def _within_follow_up(external: External, notes: list[Disclosure]) -> dict[int, float | None]:
-    study, sample = external.study, external.study.test
-    if sample.follow_up is None:
+def followed_horizons(study: Study) -> dict[int, float | None]:
+    """By their place, those that enough of `study.test` was followed until."""
+    time, units = study.test.follow_up, study.units_of(study.test)
+    if time is None:
         return {0: None}
-    units, horizons = study.units_of(sample), study.family.horizons
-    followed = [len(np.unique(units[sample.follow_up >= horizon])) for horizon in horizons]
-    if past := [exact(h) for h, n in zip(horizons, followed, strict=True) if n < _FEWEST_FOLLOWED]:
-        text = (
-            f"Fewer than {_FEWEST_FOLLOWED} units of {external.name} were followed until time "
-            f"{listed(past)}, so the risks by then could not be checked in it. Add a shorter time "
-            "to `horizons`, and check that its follow-up is in the development table's unit."
-        )
-        none_left = len(past) == len(horizons)
-        notes.append(
-            Disclosure("external_horizon", "data", "serious" if none_left else "caution", text)
-        )
-    return {place: horizons[place] for place, n in enumerate(followed) if n >= _FEWEST_FOLLOWED}
+    return {
+        place: horizon
+        for place, horizon in enumerate(study.family.horizons)
+        if len(np.unique(units[time >= horizon])) >= _FEWEST_FOLLOWED
+    }
+
+
+def horizon_disclosures(study: Study, name: str | None) -> Iterator[Disclosure]:
+    """For an external table or, without a name, for the held-out rows."""
+    followed, horizons = followed_horizons(study), study.family.horizons
+    if not (past := [exact(h) for place, h in enumerate(horizons) if place not in followed]):
+        return
+    text = (
+        f"Fewer than {_FEWEST_FOLLOWED} units of {name or f'the {study.held} rows'} were followed "
+        f"until time {listed(past)}, so the calibration of the risks by then could not be checked. "
+        "Add a shorter time to `horizons`"
+    )
+    if name is None:
+        yield Disclosure("held_out_horizon", "data", "caution", f"{text}.")
+    else:
+        text += ", and check that its follow-up is in the development table's unit."
+        yield Disclosure("external_horizon", "data", "caution" if followed else "serious", text)
 
 
 def describe_cohorts(

@@ -17,7 +17,7 @@ from modeldossier.report.figures.theme import (
     top_legend,
     values,
 )
-from modeldossier.report.numbers import edge
+from modeldossier.report.numbers import as_given
 from modeldossier.report.text import shorten
 from modeldossier.report.views.validation import Curves, Panel
 
@@ -31,7 +31,7 @@ def curves(contents: Contents, view: Curves) -> Figure:
     legend += [("Treat all", _ALL), ("Treat none", _NONE)]
     figure, axes = panels(2 * len(view.horizons), 2, 1.75, legend=legend_height(len(legend)))
     for horizon, left, right in zip(view.horizons, axes[::2], axes[1::2], strict=True):
-        when = "" if horizon is None else f" at time {edge(horizon)}"
+        when = "" if horizon is None else f" at {as_given(horizon)}"
         left.set(title=f"Calibration{when}", xlabel="Predicted risk", ylabel="Observed risk")
         right.set(title=f"Decision curve{when}", xlabel="Threshold of risk", ylabel="Net benefit")
         for draw, panel, lines in (

@@ -84,6 +84,18 @@ def scores(contents: Contents, name: str) -> Results:
     return _results(contents, contents.rows("performance", sample=name, subgroup=""))
 
 
+def by_horizon(contents: Contents, name: str) -> Results:
+    rows = contents.rows("external_horizons", sample=name, subgroup="")
+    return _results(contents, rows, ("auc", "brier", "brier_gain"))
+
+
+def subgroups(contents: Contents, name: str) -> Excerpt[dict[str, Row]]:
+    """The subject's rows of performance.csv for each subgroup, by metric."""
+    rows = contents.rows("performance", sample=name, model=next(iter(contents.models)))
+    parts = grouped((row for row in rows if row["subgroup"]), "subgroup", "level")
+    return first(30, [{row["metric"]: row for row in part} for part in parts])
+
+
 def recalibration(contents: Contents, name: str | None = None) -> Results:
     """On an external table, or else on the development table's own rows."""
     wanted = ("observed", "predicted", "observed_over_expected", "mean_error_in_sd")
