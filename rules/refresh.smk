@@ -1,8 +1,8 @@
 rule freeze_bins:
     """Count the rows in the bins on which a later refresh will measure drift."""
     input:
-        **made("table", "study", "model_file"),
-        settings=settings("seed", *SPECIFICATION),
+        **made("table", "study", "model_file", "own_models"),
+        settings=settings("subject", "seed", *SPECIFICATION),
     output:
         **made("bins"),
     log:
@@ -37,7 +37,7 @@ rule hash_rows:
 rule compare_baseline:
     """Judge the table against the baseline's frozen bins and model, and say what the refit changes."""
     input:
-        **made("study", "hashes"),
+        **made("table", "study", "own_models", "hashes"),
         results=f"{WORK}/results",
         # Named by the dossier's id, which covers the earlier dossiers and the whole config.
         provenance=PLAN.provenance_file,

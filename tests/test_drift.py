@@ -10,6 +10,7 @@ from modeldossier.reading.read import typed_table
 from modeldossier.refresh.bins import Population, bins_table
 from modeldossier.refresh.drift import drift_table, psi, same_population_p
 from modeldossier.refresh.impact import Gauge
+from modeldossier.refresh.watched import Watched
 from modeldossier.study.units import by_label
 from modeldossier.tables import read_csv, write_csv
 
@@ -42,16 +43,16 @@ def rows_of(values, unit=None):
 
 def bins_of(values):
     rows = rows_of(values)
-    return bins_table(model_of(rows.frame, 1.0), rows).query("of == 'predictor'")
+    return bins_table(Watched(model_of(rows.frame, 1.0)), rows).query("of == 'predictor'")
 
 
 def drift_of(old, new, *, slope=1.0, unit=None, **tables):
     before, after = rows_of(old, unit), rows_of(new, unit)
     model = model_of(before.frame, slope)
-    tables["bins"] = bins_table(model, before)
+    tables["bins"] = bins_table(Watched(model), before)
     limits = {"level": 0.01, "min_level_rows": 10}
     table = drift_table(
-        tables, Gauge(model, {}, 1.0, 0), {"new": after}, RefreshOptions(), **limits
+        tables, Gauge(Watched(model), {}, 1.0, 0), {"new": after}, RefreshOptions(), **limits
     )
     return table.set_index("predictor").loc["x"]
 

@@ -13,6 +13,7 @@ from modeldossier.refresh.bins import bin_of
 from modeldossier.refresh.profile import profiles_of
 from modeldossier.refresh.refit import WHOLE, Edition, refit_tables
 from modeldossier.refresh.restoring import restored
+from modeldossier.refresh.watched import Watched
 from modeldossier.tables import read_tables
 from simulations.refresh_trials import Baseline
 
@@ -49,7 +50,7 @@ def true_move(base, old, new):
 @pytest.mark.parametrize("name", ["x", "arrears", "job"])
 def test_a_column_comes_back_with_the_baselines_counts_and_its_own_rows_do_not_move(name):
     base, rng = baseline(), np.random.default_rng(0)
-    bins = profiles_of(base.model, base.tables)[name]
+    bins = profiles_of(Watched(base.model), base.tables)[name]
     same, other = (base.read(table)[name] for table in (book(0), book(1, rare=0.2)))
     assert restored(bins, same, rng).astype(object).equals(same.astype(object))
     counts = np.bincount(bin_of(bins, restored(bins, other, rng)), minlength=len(bins))
@@ -104,7 +105,7 @@ def test_a_baseline_without_a_profile_sees_that_too_and_says_what_it_cannot():
 @pytest.mark.parametrize("kept", KEPT, ids=lambda path: path.name)
 def test_an_old_dossiers_bins_are_closed_where_no_training_row_can_have_been(kept):
     tables = read_tables(kept / "dossier/tables")
-    debt = profiles_of(open_model(kept / "dossier/model.json"), tables)["debt"]
+    debt = profiles_of(Watched(open_model(kept / "dossier/model.json")), tables)["debt"]
     mean, sd = tables["scaling"].set_index("predictor").loc["debt", ["mean", "sd"]]
     assert debt["upper"].iloc[[0, -3]].tolist() == pytest.approx(
         mean + sd * 168**0.5 * np.r_[-1, 1]

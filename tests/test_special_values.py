@@ -17,6 +17,7 @@ from modeldossier.models.glm.scoring import score_table, used_predictors
 from modeldossier.refresh.bins import Population, bins_table
 from modeldossier.refresh.drift import drift_table
 from modeldossier.refresh.impact import Gauge
+from modeldossier.refresh.watched import Watched
 from modeldossier.report.contents import Contents
 from modeldossier.report.figures.effects import curves
 from modeldossier.report.source import fill
@@ -181,12 +182,12 @@ def test_99_can_mean_missing_in_one_column_only():
 
 def test_drift_counts_each_code_in_a_bin_of_its_own(found):
     old, model = loans()[["score", "x"]], found.model_file
-    bins = bins_table(model, Population(old, np.arange(ROWS)))
+    bins = bins_table(Watched(model), Population(old, np.arange(ROWS)))
     own = bins[bins["predictor"] == "score"]
     assert own["rows"].iloc[:2].tolist() == [(old["score"] == code).sum() for code in (-999, -998)]
     assert own["upper"].iloc[2] > 450
     new = {"table": Population(old.replace(-998, -999), np.arange(ROWS))}
-    gauge = Gauge(model, {}, 1.0, 0)
+    gauge = Gauge(Watched(model), {}, 1.0, 0)
     drift = drift_table({"bins": bins}, gauge, new, RefreshOptions(), level=0.05, min_level_rows=10)
     score = drift.set_index("predictor").loc["score"]
     assert score["review"]

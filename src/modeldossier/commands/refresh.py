@@ -21,6 +21,7 @@ from modeldossier.refresh.choice import (
     require_usable,
 )
 from modeldossier.refresh.lineage import Entry, is_settled, members, read_history
+from modeldossier.refresh.own_models import as_fitted
 from modeldossier.seal.approval import in_words
 from modeldossier.seal.files import write_json
 from modeldossier.seal.manifest import read_manifest
@@ -75,7 +76,8 @@ class Refreshed:
             ),
             *(f"- {reason}" for reason in result["reasons"]),
             f"The baseline is dossier {baseline['id']}{of} ({in_words(baseline)}). "
-            "A refresh approves no refit.",
+            + (f"Its subject is the {result['subject']['label']}. " if "subject" in result else "")
+            + "A refresh approves no refit.",
             *(f"A condition of its approval: {note}" for note in baseline.get("conditions", ())),
         ]
 
@@ -188,7 +190,7 @@ def _refresh(
         about = describe_baseline(baseline, approval)
         require_usable(baseline, approval)
         compare = partial(gather, config=config, baseline=baseline, about=about, today=now())
-        return make_plan(config, out, compare=compare)
+        return make_plan(config, out, compare=compare, revise=partial(as_fitted, baseline=baseline))
 
     return run(plan)
 

@@ -59,7 +59,7 @@ def _model(
     options = known.refresh if known else RefreshOptions()
     if not config:  # A dossier has only the file names of the lists of keys.
         options = options.model_copy(update={"signers": None, "revoked": None})
-    approved, notes, exceptions = None, [], []
+    approved, notes, exceptions, about = None, [], [], known
     try:
         search = find_approved(ours, options)
         notes += search.notes
@@ -68,7 +68,7 @@ def _model(
             facts = approval_of(search.approved.path, options).facts()
             approved = _located(search.approved) | facts
         if subject := search.approved or latest:
-            exceptions = list(_exceptions(subject))
+            exceptions, about = list(_exceptions(subject)), subject.config
     except DossierError as error:
         notes.append(str(error))
     last = _last_refresh(newest, attempt or _unrecorded(out, newest))
@@ -77,6 +77,7 @@ def _model(
     return {
         "name": name,
         "target": known.target if known else None,
+        **({"subject": about.subject} if about and about.subject in about.models else {}),
         "latest": _located(latest) if latest else None,
         "approved": approved,
         "last_refresh": last,
@@ -156,6 +157,8 @@ def as_text(found: Mapping[str, Any]) -> str:
 def _lines(model: Mapping[str, Any]) -> Iterator[str]:
     approved, last, latest = model["approved"], model["last_refresh"], model["latest"]
     yield f"{model['name'] or '(no name)'}: a model of {model['target'] or 'an unknown target'}"
+    if "subject" in model:
+        yield f"  Subject: the authors' own model {model['subject']}"
     if approved:
         yield f"  Approved: dossier {approved['id']} ({in_words(approved)})"
         yield from (_item(f"Condition: {note}") for note in approved["conditions"])

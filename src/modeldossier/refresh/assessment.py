@@ -1,6 +1,6 @@
 """Judge a new table against a baseline's frozen bins and model. The refit plays no part."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,26 +9,27 @@ import pandas as pd
 from modeldossier.config.schema import Config
 from modeldossier.errors import InputError
 from modeldossier.families.family import Family
+from modeldossier.findings.in_sample import IN_SAMPLE
 from modeldossier.models.glm.scoring import (
     SPECIFICATION,
     ModelFile,
     columns,
     family_of,
-    own_entries,
     specification_of,
 )
 from modeldossier.privacy import is_safe
 from modeldossier.refresh import reasons as say
-from modeldossier.refresh.bins import Population, rates
+from modeldossier.refresh.bins import Population
 from modeldossier.refresh.blurring import blurred_drift, blurred_performance
 from modeldossier.refresh.drift import drift_table, worst_windows
 from modeldossier.refresh.effects import effects_table
-from modeldossier.refresh.feed import Past, feed_table
+from modeldossier.refresh.feed import Finding, Past, feed_table
 from modeldossier.refresh.frozen import frozen_table
 from modeldossier.refresh.impact import Gauge
 from modeldossier.refresh.overlap import Overlap, Standing
 from modeldossier.refresh.profile import profiles_of
 from modeldossier.refresh.refit import Edition, held_out_size
+from modeldossier.refresh.watched import Watched
 from modeldossier.sample import Sample
 from modeldossier.study.counted import expand
 from modeldossier.study.outcome import read_outcome, target_column
@@ -79,12 +80,20 @@ def assess(
     overlap: Overlap,
     since_last: Overlap | None = None,
     past: Past | None = None,
+    *,
+    watched: Watched | None = None,
+    changes: Sequence[Finding] = (),
+    cautions: Sequence[str] = (),
 ) -> Assessment:
-    """`overlap` is with the baseline's table, and `since_last` with the table before this one."""
-    model, options = baseline.model, config.refresh
+    """`overlap` is with the baseline's table, and `since_last` with the table before this one.
+
+    `watched` is the baseline's subject, by default its GLM. `changes` and `cautions` are on that.
+    """
+    watched = watched or Watched(baseline.model)
+    model, options = watched.file, config.refresh
     require_columns(model, frame)
     level, every_total = options.significance / _KINDS_OF_TEST, config.privacy.every_total
-    rows = Population(frame[list(own_entries(model))], standing.units).finite()
+    rows = Population(watched.columns(frame), standing.units).finite()
     reading = _as_baseline(model, config)
     times = multiplicity(frame, reading) * standing.selected
     family, sample, strangers = _outcomes(frame[standing.selected], rows, model, reading)
@@ -97,14 +106,16 @@ def assess(
     first = "table" if overlap.method == "unknown" else "new"
     unused = _windows(first, overlap.unused & known, recent.unused if recent else None, among)
     samples = {window: sample.take(mask[place]) for window, mask in unused.items()}
+    samples = samples if watched.is_at_hand else {}
     masks = _drift_windows(first, overlap, recent, among)
     arrived = {window: rows.written_out(times * mask) for window, mask in masks.items()}
     blurred, earlier = overlap.close and not every_total, dict(baseline.tables)
+    earlier["performance"] = earlier["performance"].replace({"sample": {IN_SAMPLE: "test"}})
     if blurred:
         tested = held_out_size(earlier)
         earlier["performance"] = blurred_performance(earlier["performance"], tested)
-    profiles = profiles_of(model, earlier)
-    gauge = Gauge(model, profiles, family.eta_unit(sample), config.seed, every_total)
+    profiles = profiles_of(watched, earlier)
+    gauge = Gauge(watched, profiles, family.eta_unit(sample), config.seed, every_total)
     # A change of unit can send a frozen prediction to infinity. The drift then says so.
     with np.errstate(all="ignore"):
         drift = drift_table(
@@ -116,17 +127,16 @@ def assess(
             min_level_rows=config.min_level_rows,
         )
         scored = {
-            window: (
-                part,
-                family.expected(rates(model, rows.frame.loc[part.rows]).to_numpy(), part),
-            )
+            window: (part, watched.expected(rows.frame.loc[part.rows], part))
             for window, part in samples.items()
         }
         classes = tuple(model["classes"]) if family.per_class else ("",)
-        frozen = frozen_table(family, classes, scored, earlier, options, level, every_total)
+        frozen = frozen_table(
+            watched, family, classes, scored, earlier, options, level, every_total
+        )
         effects = effects_table(
             family,
-            model,
+            watched,
             rows.frame,
             samples,
             limit=options.reversal,
@@ -135,7 +145,7 @@ def assess(
         )
     drift = blurred_drift(drift) if blurred else drift
     tables = {
-        "feed": feed_table(overlap, since_last, past or Past(), known, strangers, options),
+        "feed": feed_table(overlap, since_last, past or Past(), known, strangers, options, changes),
         "drift": worst_windows(drift),
         "drift_windows": drift,
         "frozen_performance": frozen,
@@ -143,9 +153,10 @@ def assess(
     }
     counts = _counts(frame, overlap, known, standing, config)
     usable = int((overlap.unused & known).sum())
-    limits = list(
-        say.limits(overlap, list(arrived), counts["new"] or 0, usable, measured=bool(samples))
-    )
+    # Where the subject is not at hand, `changes` has said why nothing was measured.
+    measured = bool(samples) or not watched.is_at_hand
+    limits = [*say.limits(overlap, list(arrived), counts["new"] or 0, usable, measured=measured)]
+    limits += cautions
     if samples and family.is_censored and "gap" not in set(frozen["metric"]):
         limits.append(say.TOO_BRIEF)
     if counts["new_with_outcome"] and not counts["new_trained"]:

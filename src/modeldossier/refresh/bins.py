@@ -7,16 +7,9 @@ import numpy as np
 import pandas as pd
 
 from modeldossier.config.schema import Config
-from modeldossier.models.glm.scoring import (
-    ModelFile,
-    bare,
-    columns,
-    family_of,
-    mean_table,
-    own_entries,
-)
 from modeldossier.privacy import FEWEST_UNITS, unit_counts
 from modeldossier.reading.columns import labels
+from modeldossier.refresh.watched import Watched
 from modeldossier.seeds import stream
 from modeldossier.study.rows import multiplicity
 from modeldossier.study.study import Study
@@ -70,23 +63,18 @@ def evenly(count: int, among: int) -> np.ndarray:
     return ((np.arange(count) + 0.5) * among / max(count, 1)).astype(int)
 
 
-def binned_rows(frame: pd.DataFrame, study: Study, config: Config) -> Population:
-    rows = Population(frame[study.names], study.units).written_out(multiplicity(frame, config))
+def binned_rows(model: Watched, frame: pd.DataFrame, study: Study, config: Config) -> Population:
+    rows = Population(model.columns(frame), study.units).written_out(multiplicity(frame, config))
     return rows.at_most(config.seed).finite()
 
 
-def rates(model: ModelFile, frame: pd.DataFrame) -> pd.DataFrame:
-    """The score: the prediction per unit of exposure, or the hazard, before any offset."""
-    return mean_table(bare(model), frame)
-
-
 def subjects(
-    model: ModelFile, frame: pd.DataFrame, scored: pd.DataFrame
+    model: Watched, frame: pd.DataFrame, scored: pd.DataFrame
 ) -> Iterator[tuple[tuple[str, str, str], pd.Series]]:
     """The score of `scored`, by class if there are several, and each predictor, by `KEY`."""
-    for name, score in rates(model, scored).items():
-        yield ("score", SCORE, name if family_of(model).per_class else ""), score
-    for name, entry in own_entries(model).items():
+    for name, score in model.rates(scored).items():
+        yield ("score", SCORE, name if model.family.per_class else ""), score
+    for name, entry in model.entries.items():
         yield ("predictor", name, ""), as_modelled(entry, frame[name])
 
 
@@ -97,8 +85,8 @@ def as_modelled(entry: Entry, column: pd.Series) -> pd.Series:
     return column.mask(Linear.predictor_of(entry).is_outside(column.to_numpy()))
 
 
-def bins_table(model: ModelFile, rows: Population) -> pd.DataFrame:
-    named, entries = columns(model)[0], own_entries(model)
+def bins_table(model: Watched, rows: Population) -> pd.DataFrame:
+    entries = model.entries
     records = []
     for key, column in subjects(model, rows.frame, rows.frame):
         bins: list[dict[str, object]]
@@ -112,7 +100,7 @@ def bins_table(model: ModelFile, rows: Population) -> pd.DataFrame:
         else:
             # Only levels that model.json names anyway, so a rare one stays anonymous.
             counts = column.value_counts()
-            common = sorted(named[key[1]], key=lambda level: -counts.get(level, 0))
+            common = sorted(entries[key[1]]["levels"], key=lambda level: -counts.get(level, 0))
             edges, levels = [], common[:MOST_LEVELS]
             pooled = counts[counts > 0].drop(levels, errors="ignore").tolist()
             bins = [{"kind": "level", "level": level} for level in levels]

@@ -1,7 +1,7 @@
 """The files that the rule compare_baseline reads and writes."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,12 @@ import yaml
 
 from modeldossier.config.schema import Config
 from modeldossier.contract.intake import AllBut, value_options
-from modeldossier.contract.model_file import open_model
+from modeldossier.contract.model_file import read_model
 from modeldossier.contract.schema import known_columns
 from modeldossier.errors import InputError
+from modeldossier.models.glm.model import Glm
 from modeldossier.models.glm.scoring import ModelFile
+from modeldossier.models.own.model import OwnModel
 from modeldossier.reading.columns import require_names
 from modeldossier.reading.read import read_table
 from modeldossier.reading.table import Table
@@ -29,7 +31,14 @@ from modeldossier.refresh.fit import require_same_form, respelled
 from modeldossier.refresh.hashes import RowHashes
 from modeldossier.refresh.history import input_changes, latest_window, trend_table
 from modeldossier.refresh.overlap import Overlap, Standing, find_overlap, from_record, to_record
+from modeldossier.refresh.own_models import Models
 from modeldossier.refresh.refit import Edition, held_out_size, refit_tables, sample_size
+from modeldossier.refresh.subject import (
+    fitting_notes,
+    subject_findings,
+    watch,
+    without_lost_columns,
+)
 from modeldossier.seal.approval import in_words
 from modeldossier.seal.files import write_json
 from modeldossier.seal.manifest import MANIFEST
@@ -42,7 +51,9 @@ _REFIT_TABLES = ("scaling", "importance", "verdicts", "baseline_hazard")
 
 
 def write_refresh(
+    own_table: Table,
     study: Study,
+    own_models: Sequence[OwnModel],
     times: Mapping[str, np.ndarray],
     config: Config,
     config_text: str,
@@ -53,7 +64,7 @@ def write_refresh(
 ) -> None:
     """Paths are relative to private/, where the earlier dossiers' excerpts are too.
 
-    `study` is the refit's, and `times` are the percentiles of its table's dates.
+    `own_table` and `study` are the refit's, and `times` are the percentiles of its dates.
     """
     compared, source = provenance["refresh"], Path(str(config.data))
     unlock_excerpts(Path(COMPARED), source)
@@ -64,11 +75,12 @@ def write_refresh(
     _require_same_question(baseline.model, refit.model)
     table = _read(config, baseline.model, refit.model)
     frame = table.frame
-    require_columns(baseline.model, frame)
+    file, lost = without_lost_columns(baseline.model, frame)
+    require_columns(file, frame)
     require_names(
         config.refresh.ignore, {*study.columns}, "refresh.ignore", "a column of the table"
     )
-    require_same_form(baseline.model, refit.model, table, config.refresh.ignore)
+    require_same_form(file, refit.model, table, config.refresh.ignore)
     units = by_label(pd.Series(study.units, study.table_rows).reindex(frame.index))
     parts = (study.table_rows[study.selected], study.train.rows, study.apart.rows)
     selected, trained, tested = (frame.index.isin(rows) for rows in parts)
@@ -80,7 +92,17 @@ def write_refresh(
     }
     past = replace(_past(ids, _file(provenance)), stale_since=compared.get("stale_since"))
     since_last = overlaps.get("earlier")
-    judged = assess(frame, standing, baseline, config, overlaps["baseline"], since_last, past)
+    old = Models(_config(ids["baseline"]), _manifest(ids["baseline"])["attachments"])
+    new = Models(yaml.safe_load(config_text), provenance["attachments"])
+    name = new.same_as(old, old.subject) if "subject" in file else None
+    at_hand = next((own for own in own_models if own.name == name), None)
+    subject = watch(file, at_hand, frame, own_table, study.classes)
+    judged = assess(
+        *(frame, standing, baseline, config, overlaps["baseline"], since_last, past),
+        watched=subject,
+        changes=list(subject_findings(old, new, subject, lost)),
+        cautions=list(fitting_notes(old, new)),
+    )
 
     against = {"baseline": ids["baseline"]}
     if ids["previous"] not in (None, ids["baseline"]):
@@ -106,6 +128,10 @@ def write_refresh(
         psi_since_first=float(floored(since_first)) if close else since_first,
     )
     made["trend"].loc[made["trend"].index[-1], "data_sha256"] = _file(provenance)
+    if "subject" in file or "subject" in made["trend"]:
+        # Rows from before the column was there judged the GLM.
+        earlier_subjects = made["trend"].get("subject", pd.Series(Glm.name, made["trend"].index))
+        made["trend"]["subject"] = [*earlier_subjects[:-1], subject.name]
     result: dict[str, Any] = {
         "status": judged.status,
         "reasons": judged.reasons,
@@ -120,6 +146,9 @@ def write_refresh(
     }
     result["baseline"] |= {k: v for k, v in compared["baseline"].items() if k != "sha256"}
     result["baseline"]["approval"] = in_words(compared["baseline"])
+    if about := file.get("subject"):
+        result["subject"] = {key: about[key] for key in ("name", "label", "description")}
+        result["subject"]["judged"] = subject.is_at_hand
     write_tables(made, folder / "tables")
     write_json(result, folder / "refresh.json")
     write_json({role: to_record(overlap) for role, overlap in overlaps.items()}, folder / OVERLAP)
@@ -134,9 +163,13 @@ def _manifest(dossier: str) -> Facts:
     return _json(Path(COMPARED, dossier, MANIFEST))
 
 
+def _config(dossier: str) -> Facts:
+    return yaml.safe_load(Path(COMPARED, dossier, "config.yaml").read_bytes())
+
+
 def _edition(dossier: str) -> Edition:
     folder = Path(COMPARED, dossier)
-    return Edition(open_model(folder / "model.json"), read_tables(folder / "tables"))
+    return Edition(read_model(folder / "model.json"), read_tables(folder / "tables"))
 
 
 def _require_same_question(baseline: ModelFile, refit: ModelFile) -> None:
@@ -214,7 +247,6 @@ def _close(ids: Facts, overlaps: Mapping[str, Overlap], standing: Standing) -> s
 
 
 def _describe(dossier: str, provenance: Facts, config_text: str) -> dict[str, Any]:
-    manifest, config = _manifest(dossier), Path(COMPARED, dossier, "config.yaml")
-    configs = yaml.safe_load(config.read_bytes()), yaml.safe_load(config_text)
+    manifest, configs = _manifest(dossier), (_config(dossier), yaml.safe_load(config_text))
     changed = input_changes(manifest, provenance, *configs)
     return {"id": dossier, "created": manifest["created"], "changed": changed}

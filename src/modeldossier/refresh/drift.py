@@ -9,7 +9,6 @@ from scipy.special import betainc, chdtrc, xlogy
 
 from modeldossier.config.refresh import RefreshOptions
 from modeldossier.intervals import holm
-from modeldossier.models.glm.scoring import used_predictors
 from modeldossier.privacy import FEWEST_TO_NAME
 from modeldossier.refresh.bins import KEY, Population, bin_of, design_effect, is_numeric, subjects
 from modeldossier.refresh.fit import misfits_in
@@ -58,14 +57,14 @@ def drift_table(
     `p` and `impact_p` are each Holm-adjusted over all rows, and tested at `level`.
     """
     frozen, model = dict(list(baseline["bins"].groupby(KEY, sort=False))), gauge.model
-    used = used_predictors(model)
-    if "importance" in baseline:  # A challenger can rely on what the GLM leaves out.
+    used = set(model.used)
+    if "importance" in baseline:  # A challenger can rely on what the subject leaves out.
         leads = "measure == 'permutation' and low > 0"
         used |= set(baseline["importance"].query(leads)["predictor"])
     records = []
     for window, rows in windows.items():
         # What is meant to change must not move the score either.
-        steady, misfits = rows.frame, misfits_in(model, rows.frame)
+        steady, misfits = rows.frame, misfits_in(model.file, rows.frame)
         for name in sorted(gauge.profiles.keys() & options.ignore):
             steady = gauge.put_back(name, steady)
         for key, column in subjects(model, rows.frame, steady):

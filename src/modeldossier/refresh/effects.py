@@ -12,13 +12,11 @@ import pandas as pd
 
 from modeldossier.families.family import Family
 from modeldossier.intervals import Estimate, from_influence, holm
-from modeldossier.models.glm.scoring import ModelFile
 from modeldossier.refresh.censored import cox_slopes
+from modeldossier.refresh.watched import Watched
 from modeldossier.sample import Sample
 from modeldossier.seeds import stream
 from modeldossier.study.sampling import rows_at_most
-from modeldossier.terms.block import Entry
-from modeldossier.terms.catalogue import kind_of
 
 COLUMNS = ["window", "rows", "predictor", "size", "slope", "low", "high", "p", "review"]
 MOST_PREDICTORS = 30
@@ -29,7 +27,7 @@ _MOST_STEPS = 50
 
 def effects_table(
     family: Family,
-    model: ModelFile,
+    model: Watched,
     frame: pd.DataFrame,
     windows: Mapping[str, Sample],
     *,
@@ -51,12 +49,14 @@ def effects_table(
 
 
 def _slopes(
-    family: Family, model: ModelFile, frame: pd.DataFrame, sample: Sample
+    family: Family, model: Watched, frame: pd.DataFrame, sample: Sample
 ) -> list[tuple[object, ...]]:
     weights, outputs = sample.weights / sample.weights.sum(), sample.y.shape[1]
 
-    def part(entry: Entry) -> np.ndarray:
-        values = kind_of(entry).score(entry, frame)
+    parts = model.parts(frame)
+
+    def part(name: str) -> np.ndarray:
+        values = parts[name]()
         if not np.ptp(values, axis=0).any():
             return np.zeros_like(values)
         values = values - weights @ values
@@ -66,7 +66,7 @@ def _slopes(
         return float(np.sqrt(weights @ (values**2).sum(axis=1)))
 
     whole, sizes = np.zeros_like(sample.y), []
-    for predictor in (entry for entry in model["predictors"] if kind_of(entry).is_used(entry)):
+    for predictor in parts:
         values = part(predictor)
         whole += values
         sizes.append((spread(values), predictor))
@@ -92,7 +92,7 @@ def _slopes(
     p = Estimate(-fitted.value, fitted.se, fitted.df).p_above_zero
     figures = np.stack([fitted.value, fitted.low, fitted.high], axis=1)
     return [
-        (predictor["name"], size / spread(whole), *(figures[j] / size).tolist(), float(p[j]))
+        (predictor, size / spread(whole), *(figures[j] / size).tolist(), float(p[j]))
         for j, (size, predictor) in enumerate(leading)
     ]
 

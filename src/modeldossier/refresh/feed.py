@@ -1,6 +1,6 @@
 """Whether the table as a whole is what a working feed would send."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,10 +35,15 @@ def feed_table(
     has_outcome: np.ndarray,
     strangers: Mapping[str, int],
     options: RefreshOptions,
+    changes: Sequence[Finding] = (),
 ) -> pd.DataFrame:
-    """One row for each finding. `strangers` counts the classes that the baseline lacks."""
+    """One row for each finding. `strangers` counts the classes that the baseline lacks.
+
+    `changes` are in the models, and come first.
+    """
     last = None if past.approved_since else since_last
     found = [
+        *changes,
         *(_rolled_back(overlap, last, past) or _progress(overlap, last, has_outcome, options)),
         *_copied(overlap, last),
         *_outcomes(strangers, overlap, options),

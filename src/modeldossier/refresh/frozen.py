@@ -13,10 +13,10 @@ from modeldossier.evaluation.metrics import metric_rows, metrics
 from modeldossier.evaluation.performance import overall
 from modeldossier.families.family import Family
 from modeldossier.intervals import Estimate, critical_value, holm, weighted_mean
-from modeldossier.models.glm.model import Glm
 from modeldossier.privacy import has_safe_spread, is_safe, safe_cells
 from modeldossier.refresh.censored import as_counts, with_gini
 from modeldossier.refresh.refit import held_out_size, sample_size
+from modeldossier.refresh.watched import Watched
 from modeldossier.sample import Sample
 from modeldossier.study.revealing import private_amounts
 
@@ -29,6 +29,7 @@ Scored = tuple[Sample, np.ndarray]
 
 
 def frozen_table(
+    model: Watched,
     family: Family,
     classes: tuple[str, ...],
     windows: Mapping[str, Scored],
@@ -42,12 +43,12 @@ def frozen_table(
     A gap or a loss whose whole interval is past its limit needs no more.
     """
     held_out = overall(baseline["performance"])
-    held_out = held_out[held_out["model"] == Glm.name].set_index("metric")
+    held_out = held_out[held_out["model"] == model.name].set_index("metric")
     held_out = with_gini(held_out) if family.is_censored else held_out
     sizes = sample_size(baseline, "train"), held_out_size(baseline)
     records, dominated = [], []
     for window, (sample, predicted) in windows.items():
-        found = metrics(family, sample, predicted, family.null(sample))
+        found = metrics(family, sample, predicted, family.null(sample), model.floor)
         if family.is_censored:
             found = _comparable(found)
         rows: dict[str, dict[str, Any]] = {
@@ -70,7 +71,11 @@ def frozen_table(
                 tested = _worsening(rows[metric], found[metric], sample.size, sizes[1], worse)
                 rows[metric] |= tested | {"limit": limit}
         if not family.is_censored:
-            gaps = [*_calibration(family, classes, sample, predicted, held_out, sizes)]
+            gaps = [
+                *_calibration(
+                    family, classes, sample, predicted, held_out, sizes, "subject" in model.file
+                )
+            ]
         elif counts := as_counts(sample, predicted, baseline["baseline_hazard"]):
             gaps = [*_calibration(family, classes, *counts[:2], held_out, (counts[2], sizes[1]))]
         else:
@@ -131,8 +136,12 @@ def _calibration(
     predicted: np.ndarray,
     held_out: pd.DataFrame,
     sizes: tuple[float, int],
+    is_own: bool = False,
 ) -> Iterator[dict[str, Any]]:
-    """Actual minus expected, over expected or, for a Gaussian outcome, over its SD."""
+    """Actual minus expected, over expected or, for a Gaussian outcome, over its SD.
+
+    An own model may have had a gap from the start, so that is given as `before`.
+    """
     weights, (trained, tested) = sample.weights / sample.weights.sum(), sizes
     gap = weighted_mean(sample.y - predicted, weights, sample.groupings)
     scale = weights @ predicted
@@ -158,4 +167,7 @@ def _calibration(
     low = found.low if family.in_outcome_units else np.maximum(found.low, -1)
     for k, name in enumerate(classes):
         figures = {"value": found.value[k], "low": low[k], "high": found.high[k]}
+        if "actual_over_expected" in held_out.index and is_own:
+            gap_then = held_out.loc["actual_over_expected", ["value", "low", "high"]] - 1
+            figures |= dict(zip(COLUMNS[4:7], gap_then, strict=True))
         yield {"metric": "gap", "class": name, **figures, "change": found.value[k], "p": p[k]}

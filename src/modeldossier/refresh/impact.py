@@ -13,14 +13,12 @@ import pandas as pd
 from scipy.special import betainc
 
 from modeldossier.families.family import Family
-from modeldossier.models.glm.scoring import ModelFile, family_of, own_entries
 from modeldossier.privacy import is_safe
 from modeldossier.refresh.bins import Population, as_modelled, bin_effects, bin_of
 from modeldossier.refresh.profile import Profiles
 from modeldossier.refresh.restoring import restored
+from modeldossier.refresh.watched import Watched
 from modeldossier.seeds import stream
-from modeldossier.terms.block import Entry
-from modeldossier.terms.catalogue import kind_of
 
 FIGURES = ["impact", "mean_change", "share_moved"]
 COLUMNS = ["window", "predictor", *FIGURES, "impact_p"]
@@ -32,7 +30,7 @@ LARGEST_MOVE = 3.0
 class Gauge:
     """What the moves are measured with."""
 
-    model: ModelFile
+    model: Watched
     profiles: Profiles
     unit: float
     """The scale of the linear predictor."""
@@ -40,7 +38,7 @@ class Gauge:
     every_total: bool = False
 
     def column(self, name: str, frame: pd.DataFrame) -> pd.Series:
-        return as_modelled(own_entries(self.model)[name], frame[name])
+        return as_modelled(self.model.entries[name], frame[name])
 
     def put_back(self, name: str, frame: pd.DataFrame) -> pd.DataFrame:
         column, rng = self.column(name, frame), stream(self.seed, "restored")
@@ -49,25 +47,22 @@ class Gauge:
 
 def impact_table(gauge: Gauge, windows: Mapping[str, Population], names: list[str]) -> pd.DataFrame:
     """One row for each window and each of `names`. `impact_p` is not yet adjusted."""
-    records, family = [], family_of(gauge.model)
-    for window, rows in windows.items():
+    records, family = [], gauge.model.family
+    for window, rows in windows.items() if names else ():
         some = rows.at_most(gauge.seed)
-        eta = _parts(gauge.model["predictors"], some.frame) + gauge.model["intercept"]
+        eta = gauge.model.eta(some.frame)
         for name in names:
             p = _changed_p(gauge, name, rows)
             records.append((window, name, *_moves(gauge, family, name, some, eta), p))
     return pd.DataFrame(records, columns=COLUMNS).astype(dict.fromkeys(COLUMNS[2:], float))
 
 
-def _parts(entries: list[Entry], frame: pd.DataFrame) -> np.ndarray:
-    return sum((kind_of(entry).score(entry, frame) for entry in entries), np.zeros((1, 1)))
-
-
 def _moves(
     gauge: Gauge, family: Family, name: str, rows: Population, eta: np.ndarray
 ) -> list[float]:
-    entries = [e for e in gauge.model["predictors"] if name in e.get("inputs", [e["name"]])]
-    shift = _parts(entries, rows.frame) - _parts(entries, gauge.put_back(name, rows.frame))
+    shift = gauge.model.shift(name, rows.frame, gauge.put_back(name, rows.frame), eta)
+    if shift is None:
+        return [np.nan] * len(FIGURES)
     sizes = np.ptp(shift, axis=1) if family.per_class else np.abs(shift[:, 0])
     squares = np.fmin(sizes / gauge.unit, LARGEST_MOVE) ** 2
     now, before = family.mean(eta), family.mean(eta - shift)
@@ -95,7 +90,8 @@ def _changed_p(gauge: Gauge, name: str, rows: Population) -> float:
     totals = cells[kinds != "other", :2].sum(axis=0)
     ordered = cells[kinds == "range"]
     if not len(ordered):
-        ordered = cells[_by_effect(own_entries(gauge.model)[name], bins["level"].iloc[:-2])]
+        effects = gauge.model.level_effects(name, bins["level"].iloc[:-2])
+        ordered = cells[np.argsort(effects, kind="stable")]
     tails = [side.cumsum(axis=0)[1:] for side in (ordered, ordered[::-1])]
     sets = np.concatenate([cells[kinds != "other"], *tails])
     sets = sets[sets[:, 2] > 0]
@@ -107,8 +103,3 @@ def _changed_p(gauge: Gauge, name: str, rows: Population) -> float:
     gained = np.where(now > 0, betainc(now, was + 1, here), 1)
     lost = np.where(was > 0, betainc(was, now + 1, 1 - here), 1)
     return min(2 * len(sets) * float(np.minimum(gained, lost).min()), 1.0)
-
-
-def _by_effect(entry: Entry, levels: pd.Series) -> np.ndarray:
-    effects = kind_of(entry).score(entry, pd.DataFrame({entry["name"]: pd.Categorical(levels)}))
-    return np.argsort(effects[:, -1], kind="stable")

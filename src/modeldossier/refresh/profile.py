@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from modeldossier.contract.schema import contract_of
-from modeldossier.models.glm.scoring import ModelFile, own_entries, used_predictors
 from modeldossier.privacy import FEWEST_UNITS, safe_quantiles
 from modeldossier.refresh.bins import Population, as_modelled, bin_effects, bin_of, well_held
 from modeldossier.refresh.refit import sample_size
+from modeldossier.refresh.watched import Watched
 from modeldossier.terms.linear import Linear
 
 COLUMNS = ["predictor", "kind", "level", "upper", "rows", "design_effect"]
@@ -18,11 +18,11 @@ Profiles = dict[str, pd.DataFrame]
 """The bins of each predictor on which a prediction depends."""
 
 
-def profile_table(model: ModelFile, rows: Population, bins: pd.DataFrame) -> pd.DataFrame:
+def profile_table(model: Watched, rows: Population, bins: pd.DataFrame) -> pd.DataFrame:
     """Every level has a bin. A number has those of `bins`, with each tail cut again and again."""
-    used, contract, coarse = used_predictors(model), contract_of(model), _by_predictor(bins)
+    used, contract, coarse = model.used, contract_of(model.file), _by_predictor(bins)
     parts = []
-    for name, entry in own_entries(model).items():
+    for name, entry in model.entries.items():
         if name not in used:
             continue
         column = as_modelled(entry, rows.frame[name])
@@ -45,11 +45,12 @@ def profile_table(model: ModelFile, rows: Population, bins: pd.DataFrame) -> pd.
     return pd.concat(parts, ignore_index=True)[COLUMNS] if parts else pd.DataFrame(columns=COLUMNS)
 
 
-def profiles_of(model: ModelFile, tables: Mapping[str, pd.DataFrame]) -> Profiles:
+def profiles_of(model: Watched, tables: Mapping[str, pd.DataFrame]) -> Profiles:
     """A dossier that was sealed without a profile gets one from its bins, means and SDs."""
     if "profile" in tables:
-        return dict(list(tables["profile"].groupby("predictor", sort=False)))
-    used, scaling = used_predictors(model), tables["scaling"].query("level == ''")
+        kept = tables["profile"].groupby("predictor", sort=False)
+        return {name: bins for name, bins in kept if model.is_at_hand and name in model.entries}
+    used, scaling = model.used, tables["scaling"].query("level == ''")
     found = {name: bins for name, bins in _by_predictor(tables["bins"]).items() if name in used}
     # No row lies further from the mean than the root of their number, in SDs (Samuelson, 1968).
     reach = sqrt(sample_size(tables, "train"))

@@ -72,7 +72,7 @@ def _decline(row: Row, family: Family) -> str:
     known = not isnan(row["value"])
     if row["metric"] != "gap":
         moved = "Gini fell" if row["metric"] == "gini" else f"{family.deviance_name} rose"
-        figures = f" from {figure(row['before'])} on its held-out rows to {figure(row['value'])}"
+        figures = f" from {figure(row['before'])} in the baseline to {figure(row['value'])}"
         return f"The baseline model's {moved}{figures * known} {_on(row)}"
     subject = f"The {family.average_name(row['class'])}"
     if not known:
@@ -92,7 +92,11 @@ def performance_alarms(frozen: pd.DataFrame, family: Family, level: float) -> It
         inherited = (
             " It may always have been, as the baseline had few rows to learn its level from."
         )
-        yield f"{_decline(row, family)}.{inherited * (row['metric'] == 'gap' and row['p'] > level)}"
+        inherited *= row["metric"] == "gap" and row["p"] > level
+        if row["metric"] == "gap" and not isnan(row["before"]):
+            side = "above" if row["before"] > 0 else "below"
+            inherited = f" In the baseline it was {_gap(abs(row['before']), family)} {side}."
+        yield f"{_decline(row, family)}.{inherited}"
 
 
 def performance_doubts(frozen: pd.DataFrame, family: Family) -> Iterator[str]:
@@ -136,7 +140,7 @@ def no_drift(drift: pd.DataFrame) -> str:
     why = ""
     if row["status"] != "stable":
         why = ", which chance could give on so few rows"
-        why = why if row["matters"] else ", which neither of the baseline's models relies on"
+        why = why if row["matters"] else ", which none of the baseline's models relies on"
     subject = _subject(row).replace("The score", "the score", row["of"] == "score")
     return (
         f"No drift calls for a review. The largest PSI is {figure(row['psi'], 2)} {_on(row)}, "
@@ -153,7 +157,7 @@ def no_decline(frozen: pd.DataFrame, family: Family) -> Iterator[str]:
     for row in frozen[frozen["metric"] == metric].dropna(subset="value")[:1].to_dict("records"):
         value, low, high, before = (figure(row[x]) for x in ("value", "low", "high", "before"))
         span = "" if isnan(row["low"]) else f" ({low} to {high})"
-        was = "was withheld on its held-out rows" if isnan(row["before"]) else f"was {before}"
+        was = "was withheld in the baseline" if isnan(row["before"]) else f"was {before}"
         yield (
             f"The baseline's model performs within its limits {_on(row)}. Its "
             f"{name} is {value}{span}, and {was}."

@@ -10,8 +10,8 @@ import pandas as pd
 from modeldossier.errors import InputError
 from modeldossier.models.glm.model import Glm
 from modeldossier.models.glm.scoring import ModelFile, family_of
-from modeldossier.refresh.bins import rates
 from modeldossier.refresh.censored import share_by
+from modeldossier.refresh.watched import rates
 from modeldossier.terms.block import Entry
 from modeldossier.terms.catalogue import kind_of
 from modeldossier.terms.factor import Factor

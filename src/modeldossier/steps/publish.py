@@ -1,7 +1,7 @@
 """Write the results, compare them with a baseline, render the report, and seal the dossier."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +17,15 @@ from modeldossier.findings.withheld import withhold
 from modeldossier.models.glm.record import RecordGlm
 from modeldossier.models.glm.refit_script import refit_script
 from modeldossier.models.glm.scoring import ModelFile
+from modeldossier.models.own.model import OwnModel
 from modeldossier.reading.table import Table
 from modeldossier.refresh.baselines import keep_hashes
-from modeldossier.refresh.bins import binned_rows, bins_table, rates
+from modeldossier.refresh.bins import binned_rows, bins_table
 from modeldossier.refresh.censored import baseline_hazard_table
 from modeldossier.refresh.comparison import write_refresh
 from modeldossier.refresh.hashes import RowHashes, study_hashes
 from modeldossier.refresh.profile import profile_table
+from modeldossier.refresh.subject import watch
 from modeldossier.report.render import write_report
 from modeldossier.seal.files import write_json
 from modeldossier.seal.publish import publish
@@ -32,13 +34,21 @@ from modeldossier.tables import Tables, read_tables, write_tables
 from modeldossier.validation.validate import Validation
 
 
-def freeze_bins(table: Table, study: Study, model_file: ModelFile, config: Config) -> Tables:
-    rows = binned_rows(table.frame, study, config)
-    bins = bins_table(model_file, rows)
-    tables = {"bins": bins, "profile": profile_table(model_file, rows, bins)}
+def freeze_bins(
+    table: Table,
+    study: Study,
+    model_file: ModelFile,
+    own_models: Sequence[OwnModel],
+    config: Config,
+) -> Tables:
+    own = next((model for model in own_models if model.name == config.subject), None)
+    subject = watch(model_file, own, table.frame, table, study.classes)
+    rows = binned_rows(subject, table.frame, study, config)
+    bins = bins_table(subject, rows)
+    tables = {"bins": bins, "profile": profile_table(subject, rows, bins)}
     if study.family.is_censored:
         fitted = study.every_row if study.is_refitted else study.train
-        hazards = rates(model_file, table.frame.loc[fitted.rows]).to_numpy()
+        hazards = subject.rates(table.frame.loc[fitted.rows]).to_numpy()
         predicted = study.family.expected(hazards, fitted)
         tables["baseline_hazard"] = baseline_hazard_table(fitted, study.units_of(fitted), predicted)
     return tables
@@ -87,7 +97,9 @@ def write_results(tables: Tables, model_file: ModelFile, glm: RecordGlm, results
 
 def compare_baseline(
     results: Path,
+    table: Table,
     study: Study,
+    own_models: Sequence[OwnModel],
     hashes: RowHashes,
     config: Config,
     config_text: str,
@@ -96,7 +108,9 @@ def compare_baseline(
 ) -> None:
     times = dict(zip(hashes.clocks.tolist(), hashes.times, strict=True))
     write_refresh(
+        table,
         study,
+        own_models,
         times,
         config,
         config_text,

@@ -102,11 +102,13 @@ def make_plan(
     sources: Mapping[str, Path] | None = None,
     created: str | None = None,
     compare: Comparison | None = None,
+    revise: Callable[[Config, Mapping[str, Mapping[str, str]]], Config] | None = None,
 ) -> Plan:
     """Snapshot the inputs and write the plan. The caller holds the run's lock.
 
     A replay gives `sources`, where to find each input by its key, and the date `created`.
-    A refresh gives `compare`, which takes the facts and private/, and names the earlier dossiers.
+    A refresh gives `compare`, which takes the facts and private/, and names the earlier dossiers,
+    and `revise`, which may change the config once it has the name and the hash of each input.
     """
     from modeldossier.config.load import dump_config, without_folders
     from modeldossier.report.quarto import version as quarto_version
@@ -132,6 +134,10 @@ def make_plan(
         inputs[key] = {"name": name, "sha256": sha256}
         names[key] = Path(name) if isinstance(source, Path) else source
         snapshots[key] = snapshot_path(sha256, name)
+
+    if revise:
+        config = revise(config, inputs)
+        inputs = {key: inputs[key] for key in ("data", *config.files())}
 
     keep("data", config.data)
     if sources is None:
