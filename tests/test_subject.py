@@ -1,6 +1,5 @@
 """A report whose subject is the user's own model is about that model, and says so."""
 
-import json
 import re
 
 import numpy as np
@@ -9,8 +8,6 @@ from own_subjects import QUICK, card_risk, loans, write_card
 from report_inputs import PROVENANCE, through_csv
 
 from modeldossier.config.report import ReportOptions
-from modeldossier.contract.model_file import open_model
-from modeldossier.errors import InputError
 from modeldossier.report.contents import Contents
 from modeldossier.report.source import fill
 from simulations.analyses import analyse
@@ -91,13 +88,6 @@ def test_an_expected_sign_is_held_against_the_subject(reviewed):
         "noise was expected .* the card model gives a trend that rises as it grows.",
         exceptions(reviewed[1])["sign_contradicted"],
     )
-
-
-def test_the_challenger_is_scored_only_by_its_name(reviewed, tmp_path):
-    (file := tmp_path / "model.json").write_text(json.dumps(reviewed[1].model_file))
-    with pytest.raises(InputError, match="--model glm"):
-        open_model(file)
-    assert open_model(file, "glm")["intercept"] == reviewed[1].model_file["intercept"]
 
 
 def test_a_column_fitted_on_all_rows_is_neither_explained_nor_called_held_out(tmp_path):

@@ -1,6 +1,7 @@
 """Score a table's file from a dossier's model.json."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,9 @@ from pydantic import ValidationError
 
 from modeldossier.commands.score_output import check_format, in_plain_words, write_scores
 from modeldossier.config.table import TableOptions
-from modeldossier.contract.model_file import open_model
+from modeldossier.contract.model_file import glm_of, read_model
 from modeldossier.contract.reasons import Reasons
-from modeldossier.contract.scores import score_rows
+from modeldossier.contract.scores import Scores, score_rows
 from modeldossier.errors import InputError
 from modeldossier.seal.manifest import MANIFEST
 
@@ -32,12 +33,11 @@ def score_file(
 ) -> list[str]:
     """Write a prediction for each row, in order, and return what the user should be told."""
     model_file = dossier if dossier.is_file() else dossier / "model.json"
-    model = open_model(model_file, name)
+    score = _scorer(model_file, name, reasons, lowering)
     check_output(output, table, model_file)
     check_format(output)
-    asked = Reasons.asked(model, model_file.parent, reasons, lowering)
     try:
-        scores = score_rows(model, table, options, keep, allow, asked)
+        scores = score(table, options, keep, allow)
     except InputError as error:
         if "`table." in str(error):
             raise InputError(f"{error}\n{_WHERE_TO_SET}") from None
@@ -65,14 +65,27 @@ def score_frame(
         raise InputError(f"`reading` is wrong at {fault['loc'][0]!r}: {fault['msg']}.") from None
     keep, allow = ([names] if isinstance(names, str) else names for names in (keep, allow))
     source = table if isinstance(table, pd.DataFrame) else Path(table)
-    model = open_model(dossier / "model.json", name)
-    asked = Reasons.asked(model, dossier, reasons, lowering)
-    scores = score_rows(model, source, options, keep, allow, asked)
+    scores = _scorer(dossier / "model.json", name, reasons, lowering)(source, options, keep, allow)
     frame = in_plain_words(scores).to_pandas()
     if isinstance(source, pd.DataFrame):
         frame.index = source.index
     frame.attrs["notes"] = scores.notes
     return frame, scores.flagged
+
+
+def _scorer(file: Path, name: str | None, reasons: int, lowering: bool) -> Callable[..., Scores]:
+    """For the dossier's subject, unless `name` asks for its GLM."""
+    model = read_model(file)
+    about = model.get("subject", {})
+    if about.get("held") and name in (None, about["name"]):
+        # Scoring a GLM should not pay for these imports.
+        from modeldossier.contract.held_subject import HeldSubject
+
+        subject = HeldSubject.of(model)
+        asked = subject.reasons(reasons, lowering)
+        return partial(score_rows, model, reasons=asked, subject=subject)
+    glm = glm_of(model, name)
+    return partial(score_rows, glm, reasons=Reasons.asked(glm, file.parent, reasons, lowering))
 
 
 def check_output(output: Path, *inputs: Path) -> None:

@@ -68,6 +68,9 @@ class EarlierDossiers(Engine):
             found |= {names: found.get(names, 0) + term for names, term in terms.items()}
         return found
 
+    def terms_scale(self, scale: str) -> str:
+        return self.parts[0]["link"]
+
     def used(self, frame: pd.DataFrame) -> tuple[str, ...]:
         used: set[str] = set()
         for part in self.parts:

@@ -80,7 +80,9 @@ def take_in(
     own = [columns[located[name]] for name in known.columns]
     raw = replace(raw, names=list(known.columns), columns=own)
     del columns
-    table = type_table(raw, value_options(model, given), Roles(known=known))
+    table = type_table(
+        raw, value_options(model, given), Roles(known=known, as_written="subject" in model)
+    )
     table.frame.index = pd.Index(raw.rows)
     return Intake(table, key, carried, raw.left_out, notes)
 

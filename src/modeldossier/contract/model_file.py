@@ -43,19 +43,23 @@ _FREE = "about"
 
 
 def open_model(file: Path, name: str | None = None) -> ModelFile:
-    """The GLM. Where that is only a challenger, it must be asked for by its `name`."""
-    model = read_model(file)
-    subject = model.pop("subject", None)
+    return glm_of(read_model(file), name)
+
+
+def glm_of(model: ModelFile, name: str | None) -> ModelFile:
+    """Where the GLM is only a challenger, it must be asked for by its `name`."""
+    subject = model.get("subject")
     if name not in (None, Glm.name) and name != (subject or {}).get("name"):
         held = [*([subject["name"]] if subject else []), Glm.name]
         raise InputError(f"The dossier has no model {name!r} to use. Name {' or '.join(held)}.")
     if subject and name != Glm.name:
+        limit = "can score but not pass on" if subject["held"] else "does not hold"
         raise InputError(
-            f"This dossier is about the {subject['label']}, which is the authors' own "
-            f"{subject['description']} and can't be taken from it here. Use that model itself. "
-            "The dossier's GLM is only its challenger: to score or export that, add `--model glm`."
+            f"This dossier is about the {subject['label']}, the authors' own "
+            f"{subject['description']}, which it {limit}. Use that model itself. The dossier's GLM "
+            "is only a challenger: to score or export that, add `--model glm`."
         )
-    return model
+    return {key: value for key, value in model.items() if key != "subject"}
 
 
 def read_model(file: Path) -> ModelFile:

@@ -25,21 +25,27 @@ class Reasons:
     count: int
     lowering: bool
 
-    @classmethod
-    def asked(cls, model: ModelFile, dossier: Path, count: int, lowering: bool) -> "Reasons | None":
-        """None if no reasons are asked for. A model that can't give them is refused."""
+    @staticmethod
+    def are_wanted(model: ModelFile, count: int, lowering: bool) -> bool:
         if not isinstance(count, Integral) or not 0 <= count <= MOST_REASONS:
             raise InputError(f"--reasons takes a whole number up to {MOST_REASONS}, not {count!r}.")
         if not count:
             if lowering:
                 raise InputError("--lowering says which reasons to give, so add --reasons N.")
-            return None
+            return False
         if family_of(model).per_class:
             raise InputError(
                 "A multinomial model has no one prediction to give reasons for, since what raises "
                 "one class's chance lowers another's. Leave out --reasons, or model one class "
                 "against the rest."
             )
+        return True
+
+    @classmethod
+    def asked(cls, model: ModelFile, dossier: Path, count: int, lowering: bool) -> "Reasons | None":
+        """None if no reasons are asked for. A model that can't give them is refused."""
+        if not cls.are_wanted(model, count, lowering):
+            return None
         for entry in model["predictors"]:
             if "inputs" in entry and entry["kind"] != Interaction.kind:
                 raise InputError(

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,9 @@ from modeldossier.errors import InputError
 from modeldossier.models.glm.scoring import ModelFile, score_table
 from modeldossier.reading.columns import require_names
 from modeldossier.wording import counted, listed
+
+if TYPE_CHECKING:
+    from modeldossier.contract.held_subject import HeldSubject
 
 
 @dataclass(frozen=True)
@@ -37,12 +41,16 @@ def score_rows(
     keep: Sequence[str] = (),
     allow: Collection[str] = (),
     reasons: Reasons | None = None,
+    subject: "HeldSubject | None" = None,
 ) -> Scores:
-    """A column that does not fit the model is refused, unless it is in `allow`."""
-    intake = take_in(model, source, options, keep)
+    """A column that does not fit the model is refused, unless it is in `allow`.
+
+    A `subject` is scored in the GLM's place.
+    """
+    intake = take_in(subject.to_read if subject else model, source, options, keep)
     frame = intake.table.frame
     require_names(allow, frame.columns, "--allow", "a column of the model")
-    oddities, misfits = examine(model, intake.table)
+    oddities, misfits = subject.examine(intake.table) if subject else examine(model, intake.table)
     if refused := [misfit for misfit in misfits if misfit.column not in allow]:
         names = " ".join(f"--allow {_quoted(misfit.column)}" for misfit in refused)
         closing = f"If the values are right as they are, add {names} to score and flag those rows."
@@ -55,10 +63,12 @@ def score_rows(
         if misfit.column not in shown
     ]
     flags, flagged = _flags([oddity for oddity in oddities if oddity.flagged], len(frame))
-    frame = _finite(frame)
-    predictions = _predictions(model, frame)
+    frame = subject.seen(intake.table) if subject else _finite(frame)
+    predictions = subject.predict(frame) if subject else _predictions(model, frame)
     ours = [(name, pa.array(column, from_pandas=True)) for name, column in predictions.items()]
     words, notes = {"flags": flags}, list(_notes(model, intake, oddities, flagged))
+    if subject:
+        notes.insert(0, f"These are the predictions of the {model['subject']['label']}.")
     if reasons:
         found = reasons.columns(frame, predictions.notna().all(axis=1).to_numpy())
         words |= {f"reason_{place}": column for place, column in enumerate(found, 1)}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from modeldossier.contract.held_subject import as_data
 from modeldossier.models.glm.scoring import ModelFile, columns
 from modeldossier.models.own.model import OwnModel
 from modeldossier.privacy import FEWEST_UNITS, unit_counts
@@ -28,6 +29,7 @@ def describe_subject(
         "description": model.description,
         "inputs": inputs,
         "further": list(_further(frame, study)),
+        "held": as_data(model, study),
     }
 
 

@@ -81,7 +81,7 @@ def _effects(model: Glm | OwnModel, rows: Sample) -> dict[str, Callable[[], np.n
     if isinstance(model, Glm):
         blocks = model.coding.blocks
         return {blocks[b].name: partial(model.effect, b, rows.values) for b in model.active_blocks}
-    terms = additive_terms(model, model.frame(rows))
+    terms = additive_terms(model.engine, model.meaning, model.frame(rows))
     terms = terms or {WHOLE: _eta(model, rows) - rows.offset[:, None]}
     return {name: term.view for name, term in terms.items()}
 

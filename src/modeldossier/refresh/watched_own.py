@@ -141,7 +141,8 @@ class WatchedOwn(Watched):
             return None
 
     def parts(self, frame: pd.DataFrame) -> dict[str, Part]:
-        terms = additive_terms(self.model, self._seen(frame)) if self.model else {}
+        assert self.model is not None
+        terms = additive_terms(self.model.engine, self.model.meaning, self._seen(frame))
         return {name: partial(self._in_order, part) for name, part in terms.items()}
 
     def level_effects(self, name: str, levels: pd.Series) -> np.ndarray:

@@ -80,6 +80,10 @@ class Engine(ABC):
     def contributions(self, frame: pd.DataFrame) -> Contributions | None:
         return None
 
+    def terms_scale(self, scale: Scale) -> str:
+        """The scale on which `contributions` add up, where `run`'s output is on this one."""
+        return scale
+
     def replacer(
         self, frame: pd.DataFrame, sets: Sequence[Sequence[str]], donors: np.ndarray
     ) -> Outputs:

@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from modeldossier.models.own.model import OwnModel
+from modeldossier.models.own.engine import Engine
+from modeldossier.models.own.meaning import Meaning
 
 
-def additive_terms(model: OwnModel, frame: pd.DataFrame) -> dict[str, np.ndarray]:
+def additive_terms(engine: Engine, meaning: Meaning, frame: pd.DataFrame) -> dict[str, np.ndarray]:
     """(rows, K) for each predictor or pair. Empty unless its linear predictor is their sum."""
-    meaning, engine = model.meaning, model.engine
-    if not (engine.is_additive and meaning.scale in ("link", model.family.link)):
+    link = meaning.family.link
+    if not engine.is_additive or engine.terms_scale(meaning.scale) not in ("link", link):
         return {}
     sign, found = -1 if meaning.flipped else 1, engine.contributions(frame) or {}
     terms = {" × ".join(names): part for names, part in found.items() if names}

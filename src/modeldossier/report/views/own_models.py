@@ -49,7 +49,7 @@ def described(contents: Contents, provenance: Mapping[str, Any]) -> list[Describ
 
 def can_be_scored(contents: Contents) -> bool:
     """Whether the dossier holds its subject."""
-    return contents.facts.get("subject_held") == "yes"
+    return contents.own[contents.record.name]["kind"] in ("table", "dossier")
 
 
 def rates(contents: Contents) -> Rates | None:
