@@ -1,18 +1,23 @@
 """A held-out figure with its interval, from a test set or from repeated cross-validation."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar
 
 import numpy as np
 
+from modeldossier.families.family import Family
 from modeldossier.intervals import Estimate
 from modeldossier.models.by_fold import held_parts, in_place
 from modeldossier.models.model import Model
+from modeldossier.sample import Sample
 from modeldossier.study.study import Study
 
 Key = TypeVar("Key")
-_COMPARING = ("auc", "gini", "lift", "c_index")
+Comparing = bool | Literal["pairs"]
+"""Whether a figure sets rows against each other, and whether it is a mean over pairs of them."""
+_PAIRWISE = ("auc", "gini", "c_index")
+_FEWEST_CLUSTERS_A_FOLD = 4
 
 
 @dataclass(frozen=True)
@@ -78,9 +83,9 @@ def null_forecast(study: Study) -> Forecast:
     return Forecast(values, whole[None])
 
 
-def compares_rows(metric: str) -> bool:
-    """Whether a metric sets rows against each other, and is no mean of each row's own loss."""
-    return metric in _COMPARING
+def compares_rows(metric: str) -> Comparing:
+    """False for a metric that is a mean of each row's own loss, or a ratio of totals."""
+    return "pairs" if metric in _PAIRWISE else metric == "lift"
 
 
 def held_out(
@@ -88,7 +93,7 @@ def held_out(
     statistic: Callable[..., Mapping[Key, Estimate]],
     *forecasts: Forecast,
     rows: np.ndarray | None = None,
-    compares: bool | Callable[[Key], bool] = False,
+    compares: bool | Callable[[Key], Comparing] = False,
 ) -> dict[Key, Estimate]:
     """`statistic` takes the outcomes of `rows` of `study.test`, and an array for each forecast.
 
@@ -116,7 +121,48 @@ def held_out(
         return levelled
     plain = over([each.values for each in forecasts])
     chosen = {key: (levelled if compares(key) else plain).get(key) for key in plain | levelled}
-    return {key: estimate for key, estimate in chosen.items() if estimate is not None}
+    found = {key: estimate for key, estimate in chosen.items() if estimate is not None}
+    pairwise = [key for key in found if compares(key) == "pairs"]
+    if pairwise and is_refitted:
+        for key, value in _within_folds(study, statistic, forecasts, rows, pairwise).items():
+            found[key] = replace(found[key], value=value)
+    return found
+
+
+def _within_folds(
+    study: Study,
+    statistic: Callable[..., Mapping[Key, Estimate]],
+    forecasts: Sequence[Forecast],
+    rows: np.ndarray,
+    keys: Sequence[Key],
+) -> dict[Key, np.ndarray]:
+    """Figures over the pairs of rows that one model predicted.
+
+    A fold that contradicts the others leaves a bolder model behind than one that agrees with them.
+    So even when levelled, pairs from two folds put the AUC of pure noise below one half. But with
+    very few clusters to a fold, its pairs would be mostly within a cluster, and none is given.
+    """
+    folds = int(study.outer_folds.max()) + 1
+    if len(np.unique(study.test.cluster[rows])) < _FEWEST_CLUSTERS_A_FOLD * folds:
+        return {}
+    found: dict[Key, list[tuple[np.ndarray, float]]] = {}
+    for repeat, dealt in enumerate(study.outer_folds[:, rows]):
+        for inside in (rows[dealt == fold] for fold in np.unique(dealt)):
+            sample = study.test.outcomes(inside)
+            if weight := _pair_weight(study.family, sample):
+                arrays = (f.levelled[repeat % len(f.levelled)][inside] for f in forecasts)
+                for key, estimate in statistic(sample, *arrays).items():
+                    found.setdefault(key, []).append((estimate.value, weight))
+    parts = {key: np.array(found[key]).T for key in keys if key in found}
+    return {key: np.average(values, weights=weights) for key, (values, weights) in parts.items()}
+
+
+def _pair_weight(family: Family, sample: Sample) -> float:
+    """How much a fold can say of order. It is 0 for a fold with no event."""
+    if family.is_censored:
+        return float(sample.weights @ sample.y[:, 0]) * (len(sample) > 1)
+    spread = np.abs(sample.rate - sample.mean_rate).sum(axis=1)
+    return float(sample.rate_weights @ spread) * bool(np.ptp(sample.rate, axis=0).any())
 
 
 def averaged(study: Study, repeats: Sequence[Estimate], is_refitted: bool) -> Estimate:
