@@ -98,6 +98,18 @@ def test_the_folds_intercepts_put_no_rows_in_order():
     assert len(found.evaluation.tables["calibration"].query("model == 'glm'")) == 1
 
 
+def test_the_auc_comes_from_pairs_within_a_fold():
+    found = run(events(table(effect=0.4)))
+    y, predicted = found.study.test.y[:, 0], found.evaluation.forecasts["glm"].values[..., 0]
+    aucs, pairs = [], []
+    for repeat, parts in enumerate(held_parts(found.study, found.glm)):
+        for rows, _ in parts:
+            aucs.append(roc_auc_score(y[rows], predicted[repeat, rows]))
+            pairs.append(y[rows].var() * len(rows))
+    reported = found.evaluation.overall("auc").at["glm", "value"]
+    assert reported == pytest.approx(np.average(aucs, weights=pairs)) and reported > 0.5
+
+
 def test_each_row_is_shuffled_in_the_model_that_never_saw_it():
     found = run(table())
     bench, test = Bench(found.study, found.config), found.study.test
