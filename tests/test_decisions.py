@@ -101,6 +101,8 @@ def test_grades_rise_in_risk_and_the_understated_one_fails(run, held):
         p = stats.beta.cdf(rows["pd"].mean(), bad + 0.5, len(rows) - bad + 0.5)
         assert table.loc[grade, ["rows", "bad", "p"]].tolist() == pytest.approx([len(rows), bad, p])
     assert table.index[table["p_adjusted"] < 0.05].tolist() == ["B"]
+    stated = small(book(), decision=DECISION | {"order": GRADES[::-1]}).segments.grades
+    assert stated.is_ordered and stated.labels == tuple(GRADES[::-1])
     assert "grade" in small(book(), decision=DECISION, keep=["grade"]).study.names
 
 
@@ -141,6 +143,7 @@ def test_modelling_the_good_outcome_gives_the_same_decisions(run):
         (lambda f: f["debt"] + f["noise"] ** 2, {}, "two classes, but the family is gaussian"),
         (lambda f: f["y"].map({"yes": "bad", "no": "good"}), {}, "Set `positive` to 'bad'"),
         (lambda f: f["y"], {"favourable": "paid"}, "the outcomes are 'no' and 'yes'"),
+        (lambda f: f["y"], {"order": GRADES[1:]}, "`decision.order` lacks AAA"),
         (lambda f: f["y"], {"grades": "debt"}, "which has 200 values"),
         (lambda f: f["y"], {"grades": "grad"}, "Did you mean 'grade'"),
     ],

@@ -62,7 +62,9 @@ def test_the_section_marks_a_lead_only_where_it_is_held_out(run, tmp_path):
     assert ", worse]" in section(run, tmp_path, "Comparison")
     seen = {"bank": BANK["bank"] | {"fitted_on": "all_rows"}}
     frame = book(600).assign(pd=lambda f: np.where(f["y"] == "yes", 0.8, 0.1))
-    text = section(small(frame, models=seen), tmp_path, "Comparison")
+    flattered = small(frame, models=seen)
+    text = section(flattered, tmp_path, "Comparison")
+    assert "reliably" not in flattered.tables["findings"]["text"][0]
     assert "Bank model, not held out" in text and ", better]" not in text
 
 

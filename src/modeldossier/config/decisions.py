@@ -20,6 +20,8 @@ class DecisionOptions(Section):
     """Probabilities of the event. A row at or above one is treated as if it will have the event."""
     grades: str | None = None
     """A column of rating grades to back-test. It is no predictor, unless `keep` lists it."""
+    order: tuple[str, ...] = ()
+    """The grades, from the safest. Absent: as their names or the subject's predictions suggest."""
     favourable: str | None = None
     """The outcome that is good news, such as `repaid`. Absent: the one that is not the event."""
 

@@ -12,9 +12,7 @@ from modeldossier.evaluation.performance import Evaluation
 from modeldossier.intervals import holm
 from modeldossier.study.segments import Segments
 
-_LETTER_GRADE = re.compile(r"([A-Z])(\1{1,2}|a{0,2})(\d*)([+-]?)")
-_AGREEMENT = 0.75
-"""The rank correlation with the predictions from which the names' order is taken for the scale."""
+_LETTER_GRADE = re.compile(r"([A-K])(\1{1,2}|a{0,2})(\d*)([+-]?)")
 _COLUMNS = [
     *("model", "column", "grade", "rows", "bad", "effective_rows", "predicted", "actual"),
     *("low", "high", "p"),
@@ -61,11 +59,9 @@ def _by_risk(
     order = sorted(named, key=mean.__getitem__)
     # Chance would swap neighbours on a fine scale, so a scale that its names show is kept.
     if scale := _as_scale({grade: grades.labels[grade] for grade in named}):
-        agreement = np.corrcoef(range(len(scale)), [order.index(grade) for grade in scale])[0, 1]
-        if len(set(mean.values())) == 1:
-            order = scale
-        elif abs(agreement) >= _AGREEMENT:
-            order = scale if agreement > 0 else scale[::-1]
+        sizes, place = np.bincount(code, weights)[scale], np.arange(len(scale))
+        trend = (sizes * (place - np.average(place, weights=sizes))) @ [mean[g] for g in scale]
+        order = scale[::-1] if trend < -1e-9 * sizes.sum() else scale
     return [*order, *present[len(named) :]]
 
 
@@ -79,4 +75,6 @@ def _as_scale(labels: Mapping[int, str]) -> list[int]:
             return []
         letter, more, number, sign = found.groups()
         keys[grade] = letter, -len(more), int(number or 0), ("+", "", "-").index(sign)
-    return sorted(keys, key=keys.__getitem__)
+    # Initials, as of high and good, are no scale.
+    is_scale = min(keys.values())[0] == "A"
+    return sorted(keys, key=keys.__getitem__) if is_scale else []

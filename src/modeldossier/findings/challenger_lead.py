@@ -43,8 +43,7 @@ def _clear_lead(
     study: Study, model: Model, subject: Model, evaluation: Evaluation
 ) -> tuple[float, float, float] | None:
     """How much more of the deviance it explains, with the interval of comparison.csv."""
-    # A lead over a subject that has seen the test rows is only understated.
-    if not (model.is_held_out and evaluation.better_than_mean[model.name]):
+    if not (model.is_held_out and subject.is_held_out and evaluation.better_than_mean[model.name]):
         return None
     table = evaluation.tables["comparison"].set_index(["model", "against", "metric"])
     value, low, high = table.loc[(model.name, subject.name, _METRIC), ["difference", "low", "high"]]

@@ -70,10 +70,7 @@ def read_segments(frame: pd.DataFrame, split: Split, config: Config) -> Segmente
             )
     grades, groups, notes = None, [], list[Disclosure]()
     if name:
-        order = config.predictors[name].order if name in config.predictors else ()
-        grades = replace(
-            _by_label(frame[name], split, "decision.grades", order), is_ordered=bool(order)
-        )
+        grades = _by_label(frame[name], split, "decision.grades", config.decision.order)
     for name in dict.fromkeys(fairness.columns):
         groups.append(_groups(frame[name], split, config, notes))
     return Segmented(grades, tuple(groups), _event_is_good(split, config, notes), tuple(notes))
@@ -125,7 +122,12 @@ def _by_label(column: pd.Series, split: Split, key: str, order: Sequence[str]) -
     seen = in_natural_order(text.dropna().unique())
     stated = [level for typed in order if (level := match_level(typed, seen))]
     names = list(dict.fromkeys([*stated, *seen]))
-    return _segments(str(column.name), pd.Index(names).get_indexer(text), names, split, pool=True)
+    found = _segments(str(column.name), pd.Index(names).get_indexer(text), names, split, pool=True)
+    if order and (left := [name for name in found.labels[: found.real] if name not in stated]):
+        raise InputError(
+            f"`decision.order` lacks {listed(left)}, of {column.name!r}. List them all."
+        )
+    return replace(found, is_ordered=bool(order))
 
 
 def _segments(

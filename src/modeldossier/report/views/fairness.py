@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from modeldossier.report.contents import Contents, Row, ShownModel, distinct, grouped
-from modeldossier.report.excerpt import Excerpt, first
+from modeldossier.report.excerpt import Excerpt, first, largest
 
 _OUTCOMES = ("actual", "predicted", "mean_error", "actual_over_expected", "auc", "c_index")
 _DECISIONS = ("approval_rate", "adverse_impact_ratio", "good_declined_rate", "bad_approved_rate")
@@ -79,7 +79,9 @@ def ratios(contents: Contents) -> Ratios | None:
     ]
     if not any(row["value"] is not None for row in observed.values()):
         return None
-    return Ratios(first(_MOST_ROWS // 2, list(observed)), observed, [p for p in by_model if p[1]])
+    judged = observed | by_model[0][1]
+    names = largest(_MOST_ROWS // 2, list(observed), lambda key: -(judged[key]["value"] or 0))
+    return Ratios(names, observed, [pair for pair in by_model if pair[1]])
 
 
 def stand_ins(contents: Contents) -> Excerpt[StandIns]:
@@ -89,11 +91,11 @@ def stand_ins(contents: Contents) -> Excerpt[StandIns]:
         gaps = contents.keyed("fairness_gaps", "predictor", **where)
         single.sort(key=lambda row: -row["auc"])
         parts = {name: abs(row["gap"] or 0) for name, row in gaps.items()}
-        largest = sorted(single, key=lambda row: -parts.get(row["predictor"], 0))[:_LEADING]
+        widest = sorted(single, key=lambda row: -parts.get(row["predictor"], 0))[:_LEADING]
         shown = [
             (row, gaps.get(row["predictor"]))
             for place, row in enumerate(single)
-            if place < _LEADING or (row in largest and parts.get(row["predictor"]))
+            if place < _LEADING or (row in widest and parts.get(row["predictor"]))
         ]
         found.append(StandIns(together, gaps.get(""), shown))
-    return first(_MOST_PAIRS, found)
+    return largest(_MOST_PAIRS, found, lambda pair: pair.together["auc"])
