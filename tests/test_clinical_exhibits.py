@@ -241,6 +241,7 @@ def test_a_level_of_a_few_units_has_no_count_by_outcome():
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"x": random.normal(size=300), "y": random.integers(2, size=300)})
     frame["rare"] = 1 * (frame.index < 4)
+    frame["ward"] = np.where(frame.index < 2, None, np.where(frame.index % 3, "north", "south"))
     frame["side"] = np.where(frame.index < 220, "train", "test")
     settings = SMALL | {
         "evidence": "core",
@@ -250,4 +251,7 @@ def test_a_level_of_a_few_units_has_no_count_by_outcome():
     analysis = analyse(frame, **settings)
     rare = tables_of(analysis)["cohort"].query("variable == 'rare' and sample == 'train'")
     assert rare["rows"].isna().tolist() == [False, True, True]
+    # levels.csv counts the two rows without a ward under north, so north alone would give theirs.
+    wards = tables_of(analysis)["cohort"].query("variable == 'ward' and outcome == '1'")
+    assert wards["rows"].isna().tolist() == [True, False] and wards["missing"].isna().all()
     assert "withheld_cohort" in [note.code for note in analysis.validation.disclosures]

@@ -1,11 +1,14 @@
 """Validation on further tables: how they are read, what is refused, and what is reported."""
 
+import json
 import re
+from hashlib import sha256
 
 import numpy as np
 import pandas as pd
 import pytest
 from report_inputs import PROVENANCE, through_csv
+from runs import dossier, write_analysis, write_table
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
@@ -33,6 +36,7 @@ def people(rows, seed, shift=0.0, older=0):
             "ward": random.choice(["North", "South", "East"], rows),
         }
     )
+    frame["smokes"] = 1 * (frame.index % 4 == 0)
     eta = 0.1 * (frame.age - 60) + (frame.ward == "East") - 1 + shift
     return frame.assign(y=np.where(random.random(rows) < expit(eta), "yes", "no"))
 
@@ -82,6 +86,9 @@ def test_the_published_model_is_validated_and_nothing_else_changes(developed, tm
         .set_index("variable")
     )
     assert (mix.at["ward", "outside"], mix.at["age", "missing"]) == (31, 21)
+    wards = found.tables["cohort"].query("sample == 'B' and variable == 'ward'")
+    counts = other.ward.replace("West", "(other)").value_counts().to_dict()
+    assert dict(zip(wards["level"], wards["rows"], strict=True)) == counts
     assert "serious" not in set(notes(found).filter(like="external", axis=0)["severity"])
 
 
@@ -103,6 +110,8 @@ def test_a_table_that_is_written_another_way_gives_the_same_figures(developed, t
         (lambda f: f.drop(columns="y"), "lacks 'y'"),
         (lambda f: f.assign(income=f.income / 1000), "'income' does not fit"),
         (lambda f: f.assign(ward=f.ward.str[0]), "'ward' does not fit"),
+        (lambda f: f.assign(ward=f.ward.replace("East", "E")), "no row has 'East'"),
+        (lambda f: f.assign(smokes=f.smokes + 1), "'smokes' does not fit"),
         (lambda f: f.assign(y=1 + (f.y == "yes")), "'y' must be one of"),
         (lambda f: f.assign(y="no"), "'y' has 1 distinct value"),
         (lambda f: f[:12], "has 12 usable rows"),
@@ -224,3 +233,19 @@ def test_the_specification_applies_to_an_external_table_of_counts(tmp_path):
     ratio = figures(found).at["actual_over_expected", "value"]
     assert ratio == pytest.approx(used.y.clip(upper=3).sum() / expected.to_numpy().sum())
     assert notes(found).at["external_calibration", "severity"] == "serious"
+
+
+@pytest.mark.slow
+def test_an_external_table_is_sealed_found_by_a_replay_and_read_again_by_a_refresh(tmp_path):
+    config = write_analysis(tmp_path, external={"B": "b.csv"})
+    write_table(tmp_path / "b.csv", seed=1)
+    dossier("run", config, cwd=tmp_path)
+    latest = tmp_path / "results" / "latest"
+    sealed = json.loads((latest / "manifest.json").read_bytes())["attachments"]["external.B"]
+    assert sealed["sha256"] == sha256((tmp_path / "b.csv").read_bytes()).hexdigest()
+    replayed = dossier("verify", latest, "--replay", "--data", "loans.csv", cwd=tmp_path)
+    assert "identical" in replayed.stdout
+    write_table(tmp_path / "b.csv", seed=2, rows=300)
+    dossier("refresh", config, cwd=tmp_path)
+    flow = pd.read_csv(latest / "tables" / "flow.csv").query("sample == 'B' and step == 'read'")
+    assert flow["rows"].tolist() == [300]

@@ -1,6 +1,6 @@
 """The characteristics of each sample, and how an external table differs from the training rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from modeldossier.privacy import FEWEST_UNITS, has_safe_spread, safe_quantiles
 from modeldossier.reading.columns import in_order
 from modeldossier.sample import Sample
 from modeldossier.study.study import Study
-from modeldossier.terms.factor import Factor
+from modeldossier.terms.factor import Factor, unused_label
 from modeldossier.terms.linear import special_label
 
 COLUMNS = [
@@ -47,14 +47,8 @@ def variables(
     for j, (block, column) in enumerate(zip(study.plain.blocks, sample.values.T, strict=True)):
         name, predictor = block.name, block.inputs[0]
         if isinstance(block, Factor):
-            terms = block.slot_terms
-            named = [term.label for term in terms if term.kind == "level"]
-            order = getattr(study.coding.blocks[j], "order", None) or in_order(named)
-            levels = tuple(term.label for term in terms)
-            places = [levels.index(label) for label in order if label in named]
-            places += [slot for slot, term in enumerate(terms) if term.kind == "other"]
-            slots = np.where(np.isnan(column), np.nan, block.slot(column))
-            yield Variable("predictor", name, slots, levels, tuple(places), unseen.get(name))
+            order = getattr(study.coding.blocks[j], "order", ())
+            yield _factor(block, column, order, unseen.get(name))
             continue
         amounts, trained = predictor.ordinary(column), predictor.ordinary(study.train.values[:, j])
         # Another table's 1 and 2 in place of 0 and 1 must show, so both samples decide.
@@ -76,6 +70,21 @@ def variables(
         yield Variable("exposure", str(names["exposure"]), sample.exposure)
     if names.get("follow_up") and sample.follow_up is not None:
         yield Variable("follow_up", str(names["follow_up"]), sample.follow_up)
+
+
+def _factor(
+    block: Factor, column: np.ndarray, order: Sequence[str], unseen: np.ndarray | None
+) -> Variable:
+    """Rare and unseen levels are counted together, even where the model adds them to another."""
+    codes = {term.label: int(term.example) for term in block.slot_terms if term.kind == "level"}
+    named, every = [x for x in order or in_order(codes) if x in codes], block.inputs[0].levels or ()
+    places = np.append(np.full(len(every), float(len(named))), np.nan)
+    places[[codes[label] for label in named]] = range(len(named))
+    values = places[np.nan_to_num(column, nan=-1).astype(np.intp)]
+    if unseen is not None:
+        values[unseen] = len(named)
+    levels = (*named, unused_label("(other)", every))
+    return Variable("predictor", block.name, values, levels, (*range(len(levels)),), unseen)
 
 
 def cohort_rows(
@@ -116,14 +125,19 @@ def _shown_by_outcome(study: Study, variable: Variable) -> tuple[list[bool], boo
     """Whether the outcomes of each listed level may be shown, and those of the missing values."""
     gaps, count = np.isnan(variable.values), max(len(variable.levels), 1)
     cell = np.where(gaps, count, variable.values if variable.levels else 0).astype(np.intp)
-    shown = shown_cells(study, study.train, cell, count + 1)
-    shown |= np.bincount(cell, minlength=count + 1) == 0
-    allowed = shown[:count].copy()
-    if variable.role == "predictor" and isinstance(block := _block(study, variable), Factor):
-        # levels.csv has the same totals, so nothing that it withholds may be given here.
+    rows = np.bincount(cell, minlength=count + 1)
+    block = _block(study, variable) if variable.role == "predictor" else None
+    if isinstance(block, Factor) and not study.every_total:
+        # levels.csv has the totals of the model's slots, so a part of a slot would give the rest.
         slots = block.slot(study.train.values[:, study.names.index(variable.name)])
-        allowed &= shown_cells(study, study.train, slots, count)
-    return [bool(allowed[place]) for place in variable.shown or (0,)], bool(shown[count])
+        slot_of = np.zeros(count + 1, dtype=np.intp)
+        slot_of[cell] = slots
+        shown = shown_cells(study, study.train, slots, len(block.slot_terms))[slot_of]
+        shown &= np.bincount(slots, minlength=1)[slot_of] == rows
+    else:
+        shown = shown_cells(study, study.train, cell, count + 1)
+    shown |= rows == 0
+    return [bool(shown[place]) for place in variable.shown or (0,)], bool(shown[count])
 
 
 def _block(study: Study, variable: Variable) -> object:
@@ -202,4 +216,6 @@ def _difference(own: tuple[float, float], trained: tuple[float, float]) -> float
 def cohort_table(records: list[Record]) -> pd.DataFrame:
     table = pd.DataFrame(records, columns=COLUMNS)
     texts = dict.fromkeys(("role", "variable", "level"), "")
-    return table.fillna(texts).astype(dict.fromkeys(("rows", "missing", "outside"), "Int64"))
+    table = table.fillna(texts).astype(dict.fromkeys(("rows", "missing", "outside"), "Int64"))
+    held = table.groupby(["role", "variable", "level"])["rows"].transform("max").fillna(1) > 0
+    return table[held | ~table["level"].str.fullmatch(r"\(+other\)+")].reset_index(drop=True)

@@ -33,6 +33,7 @@ from modeldossier.validation.intake import (
     only_rows,
     outcome_columns,
     read_external,
+    recoded,
     require_allowed,
 )
 from modeldossier.validation.overlap import Overlap, find_overlap
@@ -95,6 +96,8 @@ def _applied(
         outcome = _outcome(kept.frame, study, config)
     oddities, misfits = examine(model_file, kept, study.names)
     misfits += in_other_units(kept, development, study, config, inputs)
+    named = {misfit.column for misfit in misfits}
+    misfits += [misfit for misfit in recoded(kept.frame, study) if misfit.column not in named]
     require_allowed(name, source, kept, misfits)
     apart, grouping = _as_test_rows(table, outcome, study, config)
     frame = table.rows(apart.test.rows)

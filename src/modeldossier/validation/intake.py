@@ -22,7 +22,10 @@ from modeldossier.reading.table import Table
 from modeldossier.study.rows import selected
 from modeldossier.study.specification import amount_columns
 from modeldossier.study.study import Study
-from modeldossier.wording import listed, quoted
+from modeldossier.wording import counted, listed, quoted
+
+_RECODED = 0.05
+"""From this share of the rows, other codes are taken for another way of writing a column."""
 
 
 def outcome_columns(config: Config) -> list[str]:
@@ -98,6 +101,29 @@ def in_other_units(
             finite = trained.where(np.isfinite(trained)).to_numpy()
             usual = ColumnContract(**usual_numbers(finite, study.units_of(study.train)))
             yield from misfits_alone(name, own.to_numpy(), usual)[:1]
+
+
+def recoded(frame: pd.DataFrame, study: Study) -> Iterator[Misfit]:
+    """Scoring only flags such rows while they are a minority, but they would spoil every figure."""
+    for block, trained in zip(study.plain.blocks, study.train.values.T, strict=True):
+        predictor, column = block.inputs[0], frame[block.name].dropna()
+        if predictor.levels is None:
+            seen, own = (
+                pd.Series(predictor.ordinary(np.asarray(x))).dropna() for x in (trained, column)
+            )
+            if seen.isin((0, 1)).all() and (count := (~own.isin((0, 1))).sum()) > _RECODED * len(
+                own
+            ):
+                fault = f"it was only 0 or 1, and has another value in {counted(count, 'row')}"
+                yield Misfit(block.name, fault, "Code it as the development table does.")
+            continue
+        shares = pd.Series(trained).value_counts(normalize=True)
+        codes = (int(code) for code in shares.index[shares > _RECODED])
+        common = [predictor.levels[code] for code in codes if code not in predictor.unnamed]
+        lost = [repr(level) for level in common if not (column == level).any()]
+        if lost and (count := (~column.isin(predictor.levels)).sum()) > _RECODED * len(column):
+            fault = f"no row has {listed(lost)}, and a new level is in {counted(count, 'row')}"
+            yield Misfit(block.name, fault, "Write its levels as the development table does.")
 
 
 def require_allowed(

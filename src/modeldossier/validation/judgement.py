@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from modeldossier.disclosure import Disclosure
-from modeldossier.wording import exact, figure, listed
+from modeldossier.wording import exact, listed
 
 _LIMIT = log(1.25)
 """A ratio or a slope between 0.8 and 1.25, or a gap of under 0.22 SD, is no open exception."""
@@ -48,7 +48,7 @@ def judge_sample(
     faults = sorted(filter(None, map(_fault, rows)), key=lambda fault: not fault.is_large)
     if faults:
         opening = (
-            f"puts the rows in order ({word} {figure(order.value, 2)}), but is"
+            f"puts the rows in order ({word} {order.value:.2f}), but is"
             if order and orders
             else "is"
         )

@@ -7,6 +7,7 @@ from typing import Literal
 from modeldossier.findings.leaders import headline_rankings
 from modeldossier.report.contents import Contents, MeasureColumn, Row, grouped
 from modeldossier.report.excerpt import Excerpt, first
+from modeldossier.report.views.validation import externals
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,8 @@ def open_exceptions(contents: Contents) -> OpenExceptions:
 
 
 def leaders(contents: Contents) -> Leaders:
-    shown = contents.leaders[: _room_for_leaders(contents)]
+    # Each external table takes two lines of page one.
+    shown = contents.leaders[: max(_room_for_leaders(contents) - 2 * len(externals(contents)), 4)]
     keys = headline_rankings(contents.models, contents.measure_columns)
     columns = [contents.measure_columns[key] for key in keys]
     verdicts = {row["predictor"]: row["verdict"] for row in contents.rows("verdicts")}

@@ -40,8 +40,8 @@ class Line:
     about: Row
     cells: list[Row | None]
     is_first: bool
-    is_alone: bool
-    """Whether the characteristic has no other line."""
+    with_missing: bool
+    """Whether a line for the characteristic's missing values follows."""
 
 
 @dataclass(frozen=True)
@@ -177,7 +177,9 @@ def cohort(contents: Contents, name: str | None = None) -> Cohort:
         for place, own in enumerate(levels[:_MOST_LEVELS]):
             by_column = {(row["sample"], row["outcome"]): row for row in own}
             cells = [by_column.get((total["sample"], total["outcome"])) for total in totals]
-            lines.append(Line(own[0], cells, not place, len(levels) == 1))
+            is_last = place + 1 == min(len(levels), _MOST_LEVELS)
+            has_gaps = any(row["missing"] for row in own)
+            lines.append(Line(own[0], cells, not place, is_last and has_gaps))
     lines.sort(key=lambda line: line.about["role"] == "predictor")
     every = len(grouped(described, "role", "variable", "kind", "level"))
     return Cohort(totals, Excerpt(lines[:_MOST_LINES], every))
