@@ -135,15 +135,14 @@ def make_plan(
         names[key] = Path(name) if isinstance(source, Path) else source
         snapshots[key] = snapshot_path(sha256, name)
 
-    if revise:
-        config = revise(config, inputs)
-        inputs = {key: inputs[key] for key in ("data", *config.files())}
-
     keep("data", config.data)
     if sources is None:
         config = with_dossier_files(config, inputs["data"]["sha256"])
     for key, path in config.files().items():
         keep(key, path)
+    if revise:
+        config = revise(config, inputs)
+        inputs = {key: inputs[key] for key in ("data", *config.files())}
     planned = config.with_files(snapshots)
 
     # Where a run writes, and in how many jobs, changes no result and so is no part of the id.
