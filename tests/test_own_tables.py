@@ -212,3 +212,19 @@ def test_a_rate_of_zero_with_a_claim_gets_a_disclosed_floor():
     wrong = (CITY & (FRAME["claims"] > 0)).sum()
     assert f"zero in {CITY.sum()} rows, of which {wrong} had" in notes(run)["own_floor"].text
     assert predictions(run).min() > 0
+
+
+def test_a_models_output_among_the_predictors_is_pointed_to_models():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(2000, 5)), columns=list("abcde"))
+    risk = frame.sum(axis=1) / 2 - 2
+    frame["y"] = 1 * (risk + rng.logistic(size=2000) > 0)
+
+    def flagged(values, **settings):
+        found = analyse(frame.assign(x=values), **settings).study.disclosures
+        return [note.predictors for note in found if note.code == "likely_score"]
+
+    chance = 1 / (1 + np.exp(-risk)) / 1.34
+    assert flagged(chance) == flagged((600 - 29 * risk).round()) == [("x",)]
+    share = 1 / (1 + np.exp(-frame["y"] - rng.normal(size=2000)))
+    assert flagged(share) == flagged(chance, keep=["x"]) == []

@@ -69,7 +69,8 @@ class Config(Section):
     exclude: tuple[str, ...] = ()
     """Columns that are not predictors."""
     keep: tuple[str, ...] = ()
-    """Columns to use as predictors although they look like an ID, a date or a follow-up time."""
+    """Columns to use as predictors although they look like an ID, a date, a follow-up time or
+    a model's score."""
     factors: tuple[str, ...] = ()
     """Columns that look numeric and are not."""
     reference: dict[str, str] = Field(default_factory=dict)

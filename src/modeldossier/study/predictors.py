@@ -20,6 +20,7 @@ from modeldossier.study.odd_values import screen_values
 from modeldossier.study.outcome import target_column
 from modeldossier.study.ranges import as_declared, within_range
 from modeldossier.study.revealing import guarded, naming_disclosures, require_crowd
+from modeldossier.study.scores import likely_scores
 from modeldossier.study.screen import not_predictors_of_lines
 from modeldossier.study.specification import made_from_trials
 from modeldossier.study.split import Split
@@ -97,6 +98,7 @@ def choose_predictors(table: Table, split: Split, config: Config) -> Screened:
         leaks += made_from_trials(frame[~frame.index.duplicated()], names, config)
     else:
         leaks += follow_up_disclosures(frame[~is_test], target[~is_test], names, config)
+    leaks += likely_scores(split.family, [block.inputs[0] for block in kept], train, config.keep)
     require_crowd(split.family, train, units[~is_test], config)
     named = naming_disclosures(kept, train, units[~is_test], config)
     said = (*unsuitable.values(), *outside, *odd, *constants, *leaks, *named)
