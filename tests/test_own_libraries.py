@@ -149,6 +149,10 @@ def test_boosters_take_the_exposure_as_they_were_fitted_with_it(tmp_path):
     booster, model = fit_lightgbm(tmp_path, typed(OLD), OLD["claims"], margin, objective="poisson")
     assert_equal(audit(NEW, model, **study), booster.predict(typed(NEW)) * NEW["years"])
 
+    booster, model = fit_lightgbm(tmp_path, typed(OLD), OLD["claims"], objective="poisson")
+    with pytest.raises(InputError, match="`includes_exposure: true` if totals"):
+        predictions(audit(NEW, model, **study))
+
     fitted = xgboost.XGBRegressor(
         objective="count:poisson", n_estimators=10, enable_categorical=True, n_jobs=1
     ).fit(typed(OLD), OLD["claims"], base_margin=margin)

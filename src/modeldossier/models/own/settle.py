@@ -60,6 +60,8 @@ def settle(
         _require_right_classes(meaning.means(output), rows, setting, output.shape[1] > 1)
     elif not family.has_classes and options.scale is None and scale == "mean":
         _require_no_log(meaning, output, rows)
+    if setting.exposure and options.includes_exposure is None and not engine.is_additive:
+        _require_rates(meaning, output, rows, setting.exposure)
     return meaning
 
 
@@ -172,4 +174,18 @@ def _require_no_log(meaning: Meaning, output: np.ndarray, rows: Sample) -> None:
         raise ModelError(
             f"Its predictions average {figure(output.mean())}, far below the outcomes, and look "
             "like their logs. Set `scale: log` if so, or `scale: mean` to keep them as they are."
+        )
+
+
+def _require_rates(meaning: Meaning, output: np.ndarray, rows: Sample, exposure: str) -> None:
+    """A model that was fitted to the counts, with no regard to exposure, gives totals."""
+    as_taken, as_totals = (
+        rows.weights @ rows.y[:, 0] / (rows.weights @ each.expected(output, rows)[:, 0])
+        for each in (meaning, replace(meaning, includes_exposure=True))
+    )
+    if abs(as_taken - 1) > max(0.1, 2 * abs(as_totals - 1)):
+        raise ModelError(
+            f"Outcomes are {figure(as_taken)} times its predictions as rates per unit of "
+            f"{exposure}, and {figure(as_totals)} times them as each row's total. Set "
+            "`includes_exposure: false` if they are rates, or `includes_exposure: true` if totals."
         )
