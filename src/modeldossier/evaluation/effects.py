@@ -46,7 +46,8 @@ def levels_table(study: Study, model: Model, held_out: np.ndarray) -> pd.DataFra
     rows, fitted = [], model.predict(study.train)
     for side, sample, predicted in (("train", study.train, fitted), ("test", study.test, held_out)):
         weights = sample.weights * study.weight_unit
-        exposure = weights * sample.multiplier[:, 0]
+        exposure = weights * sample.at_risk
+        predicted = study.family.expected_outcome(sample, predicted)
         actual, expected = (weights[:, None] * a for a in (sample.y, predicted))
         for block, column in zip(study.plain.blocks, sample.values.T, strict=True):
             if not isinstance(block, Factor):

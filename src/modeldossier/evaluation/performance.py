@@ -58,6 +58,15 @@ class Evaluation:
         return rows[rows["metric"] == metric].set_index("model")
 
     @property
+    def is_censored(self) -> bool:
+        return "horizons" in self.tables
+
+    @property
+    def mark(self) -> str:
+        """What a model has to beat, in a sentence."""
+        return "one with no predictors" if self.is_censored else "the mean"
+
+    @property
     def better_than_mean(self) -> dict[str, bool]:
         """Whether each model's interval for deviance explained lies above zero.
 

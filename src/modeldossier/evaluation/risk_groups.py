@@ -35,12 +35,13 @@ def kaplan_meier_table(study: Study, model: str, predicted: np.ndarray) -> pd.Da
         return study.every_total or not rows.any() or is_safe(units[rows], weights[rows])
 
     rows: list[tuple[object, ...]] = []
-    for group in np.flatnonzero(shown_cells(study, test, which)):
+    for group, is_shown in enumerate(shown_cells(study, test, which)):
         part, last = test.outcomes(inside := which == group), 0.0
         rows.append((model, group + 1, part.size, 0.0, part.size, 1.0, np.nan, np.nan))
         for point in grid:
             figures, left = [np.nan] * 4, inside & (time >= point)
-            if left.any() and may_show(left) and may_show(inside & (time >= last) & ~left):
+            gone = inside & (time >= last) & ~left
+            if is_shown and left.any() and may_show(left) and may_show(gone):
                 risk, low, high = observed_risk(part, point)
                 figures, last = [int(left.sum()), 1 - risk, 1 - high, 1 - low], point
             rows.append((model, group + 1, part.size, point, *figures))

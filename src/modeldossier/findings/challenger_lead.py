@@ -28,7 +28,8 @@ def lead_sentence(
     model, gain = max(found, key=lambda pair: pair[1][0])
     value, low, high = (figure(100 * end, 2) for end in gain)
     interval = "" if isnan(gain[1]) else f" ({low} to {high})"
-    text = f"The {model.label} is reliably better, by {value} percentage points{interval}."
+    points = "points of deviance explained" if study.family.is_censored else "percentage points"
+    text = f"The {model.label} is reliably better, by {value} {points}{interval}."
     keys = []
     if config.glm.shapes != "auto" and any(block.has_slope for block in study.coding.blocks):
         keys.append("“glm.shapes: auto”")

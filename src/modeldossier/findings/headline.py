@@ -47,7 +47,7 @@ def headline_of(
     standings = {m: standing for m, standing in standings.items() if m not in evaluation.in_sample}
     better = {model: standing != "none" for model, standing in standings.items()}
     offered, confirmed = any(better.values()), bool({"explains", "orders"} & {*standings.values()})
-    leaders, rest = leaders_sentence(better, ranked), [CORE_SENTENCE]
+    leaders, rest = leaders_sentence(better, ranked, evaluation.mark), [CORE_SENTENCE]
     if judgement:
         credit = judgement.credit
         # An order among predictors of which none is shown to matter is no finding.
@@ -70,6 +70,8 @@ def headline_of(
         said = [*first, reliance_sentence(ranked), challenged, about_data if judgement else ""]
         return Headline(list(filter(None, said)), offered)
     if offered and "explains" not in standings.values():
+        if evaluation.is_censored:
+            first[-1] += " The risks themselves are not shown to beat one risk for every row."
         first[-1] += (
             " Even so, the predictions put those rows in order better than chance does."
             if confirmed
@@ -80,6 +82,8 @@ def headline_of(
 
 
 def performance_sentence(evaluation: Evaluation, rows: int) -> str:
+    if evaluation.is_censored:
+        return _concordance_sentence(evaluation, rows)
     explained = evaluation.overall("deviance_explained")
     if explained.empty:
         return (
@@ -93,14 +97,26 @@ def performance_sentence(evaluation: Evaluation, rows: int) -> str:
     return f"On {rows:,} held-out rows, the share of deviance explained is {listed(shares)}."
 
 
-def leaders_sentence(better: Mapping[str, bool], ranked: Ranked) -> str:
+def _concordance_sentence(evaluation: Evaluation, rows: int) -> str:
+    """A good Cox model explains only a few per cent of the deviance, which would mislead."""
+    found, parts = evaluation.overall("c_index"), list[str]()
+    if found.empty:
+        return f"No two of the {rows:,} held-out rows have a known order, so nothing is shown."
+    for model, label in evaluation.labels.items():
+        value, low, high = found.loc[model, ["value", "low", "high"]]
+        span = f" ({'95% interval ' * (not parts)}{low:.3f} to {high:.3f})" if low >= 0 else ""
+        parts.append(f"{value:.3f}{span} for the {label}")
+    return f"On {rows:,} held-out rows, the concordance is {listed(parts)}, where 0.5 is chance."
+
+
+def leaders_sentence(better: Mapping[str, bool], ranked: Ranked, mark: str = "the mean") -> str:
     rankings, ranges = ranked.single, ranked.ranges
     keys = [key for key in headline_rankings(ranked.labels, rankings) if better.get(key[1])]
     # A model that can't be refitted has no ranges, so it has no say in what holds under resampling.
     keys = [key for key in keys if key in ranges] or keys
     if not keys:
         return (
-            f"{'Neither' if len(better) == 2 else 'No'} model is shown to be better than the mean "
+            f"{'Neither' if len(better) == 2 else 'No'} model is shown to be better than {mark} "
             "on those rows, so no ranking is offered as a finding."
         )
     names, measures = rankings[SHUFFLED].names, listed([ranked.title(key) for key in keys])

@@ -21,14 +21,15 @@ def standings(
 ) -> dict[str, Standing]:
     # Signal in the training rows says nothing for a model that was not learned from them here.
     own = {model.name for model in challengers if model.is_own}
-    explained, gini = (
+    order, chance = ("c_index", 0.5) if evaluation.is_censored else ("gini", 0)
+    explained, ordering = (
         evaluation.overall(metric).reindex(list(evaluation.labels))
-        for metric in ("deviance_explained", "gini")
+        for metric in ("deviance_explained", order)
     )
     # About three standard errors, since this is a second chance.
-    orders = gini["value"] > 1.5 * (gini["value"] - gini["low"])
+    orders = ordering["value"] - chance > 1.5 * (ordering["value"] - ordering["low"])
     # Under an offset the model with no predictors orders the rows too, so order proves nothing.
-    orders &= not evaluation.overall("gini")["value"].get(NULL, 0)
+    orders &= evaluation.overall(order)["value"].get(NULL, chance) == chance
     in_training = _shown_in_training(record, credit)
     found: dict[str, Standing] = {}
     for model, row in explained.iterrows():
@@ -63,14 +64,15 @@ def standing_disclosures(
         share = f"the share of deviance that it explains is {explained_share(row)}"
         if found[model] == "none":
             text = (
-                f"The {label} is not shown to be better than the mean: on the test rows, {share}. "
-                "Its rankings may be noise."
+                f"The {label} is not shown to be better than {evaluation.mark}: on the test rows, "
+                f"{share}. Its rankings may be noise."
             )
             yield Disclosure("no_better_than_mean", "model", severity, text)
         elif found[model] == "orders":
-            gini = figure(evaluation.overall("gini").at[model, "value"], 2)
+            order, name = ("c_index", "concordance") if evaluation.is_censored else ("gini", "Gini")
+            size = f"{name} {figure(evaluation.overall(order).at[model, 'value'], 2)}"
             text = (
-                f"The {label} puts the test rows in order better than chance does (Gini {gini}), "
+                f"The {label} puts the test rows in order better than chance does ({size}), "
                 f"but {share}. Its predictions may be off in level or in spread, so look at its "
                 "calibration before you rely on their values."
             )
@@ -80,7 +82,7 @@ def standing_disclosures(
         elif found[model] == "training":
             text = (
                 f"The training rows show signal, but the test rows do not settle whether the "
-                f"{label} is better than the mean: there, {share}."
+                f"{label} is better than {evaluation.mark}: there, {share}."
             )
             yield Disclosure("not_confirmed", "model", "caution", text)
 

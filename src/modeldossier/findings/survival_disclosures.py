@@ -28,6 +28,7 @@ def survival_disclosures(study: Study, evaluation: Evaluation) -> Iterator[Discl
     for horizon, rows in by_horizon.items():
         yield from _thin_horizon(study, exact(horizon), rows["value"])
     yield from _miscalibration(study, evaluation.labels[model], by_horizon)
+    yield from _no_intervals(study, evaluation)
     if hidden := int(evaluation.tables["kaplan_meier"]["survival"].isna().sum()):
         text = (
             f"The Kaplan-Meier curves leave out {counted(hidden, 'point')}, at which fewer than "
@@ -76,6 +77,22 @@ def _thin_horizon(study: Study, horizon: str, values: pd.Series) -> Iterator[Dis
             "they have no interval."
         )
         yield Disclosure("few_at_horizon", "data", "caution", text)
+
+
+def _no_intervals(study: Study, evaluation: Evaluation) -> Iterator[Disclosure]:
+    """Uneven weights or clusters can leave many events worth only a few."""
+    table = evaluation.tables["performance"].query("metric == 'c_index' and sample == 'test'")
+    lacking = table[table["low"].isna() & ~table["value"].isin([0, 0.5, 1])]
+    parts = lacking[["subgroup", "level"]].drop_duplicates().itertuples(index=False)
+    places = [
+        f"{column} = {level}" if column else f"the {study.held} rows" for column, level in parts
+    ]
+    if places:
+        text = (
+            f"No interval is given for the concordance in {listed(places)}, because the events "
+            f"there have the weight of fewer than {FEWEST_FOR_INTERVAL} independent ones."
+        )
+        yield Disclosure("few_events", "data", "caution", text)
 
 
 def _miscalibration(

@@ -146,7 +146,7 @@ def _some_rows(frame: pd.DataFrame, event: pd.Series) -> tuple[pd.DataFrame, pd.
 
 
 def _follow_up(column: pd.Series, event: pd.Series) -> AtRisk | None:
-    name, known = column.name, (column.notna() & event.notna()).to_numpy()
+    name, known = column.name, ~np.isnan(column.to_numpy() + event.to_numpy())
     times, happened = column.to_numpy()[known], event.to_numpy()[known] == 1
     _, place, counts = np.unique(times, return_inverse=True, return_counts=True)
     if len(counts) < _FEWEST_TIMES or np.bincount(happened, minlength=2).min() < 5:

@@ -37,8 +37,10 @@ def is_named(pattern: re.Pattern[str], name: str) -> bool:
 
 def spans(frame: pd.DataFrame) -> dict[str, pd.Series]:
     """The columns that could hold a length of time or a size."""
-    numeric = frame.select_dtypes(float).items()
-    return {n: c for n, c in numeric if 0 <= c.min() < c.max() < np.inf and c.notna().mean() > 0.9}
+    numeric = frame.select_dtypes(float)
+    low, high, known = numeric.min(), numeric.max(), numeric.notna().mean()
+    usable = (low >= 0) & (low < high) & (high < np.inf) & (known > 0.9)
+    return dict(numeric.loc[:, usable].items())
 
 
 def likely_exposure(frame: pd.DataFrame, outcome: pd.Series) -> AtRisk | None:

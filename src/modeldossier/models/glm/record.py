@@ -62,7 +62,8 @@ class RecordGlm(Glm):
                 )
                 yield Disclosure("path_end", "model", "note" if name == "raw" else "caution", text)
         if not self.selected.any():
-            text = "At its penalty the GLM selects no predictor: it predicts the mean."
+            what = "one risk for every row" if self.family.is_censored else "the mean"
+            text = f"At its penalty the GLM selects no predictor: it predicts {what}."
             yield Disclosure("empty_model", "model", "serious", text)
         if controls := options.unpenalized:
             names = listed(controls)
