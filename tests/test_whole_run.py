@@ -13,9 +13,12 @@ from modeldossier.steps.publish import write_results
 
 def test_a_first_run_on_three_threads_gives_the_bytes_of_the_steps_in_memory_on_one(tmp_path):
     settings = {"stability": {"pairs": 10, "jobs": 2}, "rules": {"cv": True}, "subgroups": ["home"]}
+    settings |= {"comparison": {"current": "glm"}, "decision": {"cutoffs": [0.5], "grades": "band"}}
+    settings |= {"fairness": {"columns": ["sex"], "cutoff": 0.5}}
     path = write_analysis(tmp_path, evidence="full", groups={"mine": ["age", "home"]}, **settings)
     table = pd.read_csv(tmp_path / "loans.csv")
     near = table["debt"] + np.random.default_rng(1).normal(0, 0.3, len(table))
+    table = table.assign(sex=table.index % 2, band=table.index % 3)
     table.assign(near=near).to_csv(tmp_path / "loans.csv", index=False)
     config = load_config(path)
     found = Analysis(read_data(config), config)
