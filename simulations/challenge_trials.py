@@ -19,7 +19,7 @@ SIZE = {"gaussian": 0.15, "binomial": 0.3, "poisson": 0.25}
 SHIFT = {"rare": -4.9, "poisson": -0.7, "tweedie": -2.0}
 INDEPENDENT = [
     *("gaussian", "binomial", "poisson", "rare", "tweedie", "heavy_tails", "weights"),
-    *("multinomial", "counts", "offset", "few_rows", "bare"),
+    *("multinomial", "counts", "offset", "few_rows"),
 ]
 DEPENDENT = ["borrowers", "bad_join", "daily_series", "random_walks"]
 
@@ -31,11 +31,9 @@ class Formula(Model):
     predictors: tuple
     eta: Callable
     rows: str = "other_data"
-    varies: bool = True
 
     is_own = True
     fitted_on = property(lambda self: self.rows)
-    can_vary = property(lambda self: self.varies)
 
     def predict(self, sample, threads=1):
         columns = {
@@ -108,7 +106,7 @@ def challenged(rng, design, true=truth, model=None, x=None):
     x = x or columns(rng, {"rare": 4000, "counts": 300, "few_rows": 600}.get(design, ROWS))
     frame, settings = with_outcome(rng, x, whole(true)(x), design)
     study = analyse(frame, **settings).study
-    facts = {"few_rows": {"rows": "train"}, "bare": {"varies": False}}.get(design, {})
+    facts = {"rows": "train"} if design == "few_rows" else {}
     return results(study, formula(study, whole(model or true), **facts))
 
 

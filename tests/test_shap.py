@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
 import shap
+import xgboost
 
 from modeldossier.importance.bench import Bench
 from modeldossier.importance.shap import exact, sampled
@@ -17,6 +19,7 @@ from modeldossier.tables import write_csv
 from simulations.analyses import analyse
 from simulations.challenge_trials import formula
 
+pytestmark = pytest.mark.filterwarnings("ignore:LightGBM binary classifier")
 SHAPED = {"interactions": [["a", "area"], ["a", "b"]], "glm": {"penalty": 0.001}}
 
 
@@ -87,6 +90,27 @@ def test_a_rating_tables_are_exact_with_interactions(shaped, tmp_path):
     rows, shares, background = engine_shares(model, Bench(run.study, run.config))
     assert background == 90
     assert shares == pytest.approx(by_package(shaped.glm, rows, run.study.train), abs=1e-8)
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost"])
+def test_a_boosters_are_those_of_the_tree_explainer(tmp_path, library):
+    """Its columns are in another order than the table's, and it does not read `area`."""
+    frame, file = table(), tmp_path / "model.json"
+    seen = frame[["b", "a"]]
+    if library == "lightgbm":
+        settings = {"objective": "binary", "min_data_in_leaf": 5, "num_threads": 1, "verbose": -1}
+        booster = lightgbm.train(settings, lightgbm.Dataset(seen, frame["y"]), 10)
+    else:
+        settings = {"objective": "binary:logistic", "nthread": 1}
+        booster = xgboost.train(settings, xgboost.DMatrix(seen, frame["y"]), 10)
+    booster.save_model(file)
+    run = analyse(frame, models={"own": {library: file, "fitted_on": "all_rows"}})
+    b, a = shap.TreeExplainer(booster).shap_values(seen.iloc[run.study.test.rows - 1]).T
+    shares = engine_shares(run.own_models[0], Bench(run.study, run.config))[1][..., 0]
+    assert shares == pytest.approx(np.column_stack([a, 0 * a, b]), abs=1e-6)
+    found = ranking(run.own_models[0], run)
+    assert found.values == pytest.approx([np.abs(a).mean(), 0, np.abs(b).mean()], abs=1e-6)
+    assert "TreeSHAP" in found.measure.limit
 
 
 def three_way(x):

@@ -31,7 +31,7 @@ _SAID = {
     "interaction": "misses an interaction of {name} with {partner}",
     "too weak": "gives {name} too weak an effect",
     "too strong": "gives {name} too strong an effect",
-    "no effect": "relies on {name}, but the outcomes rule out its effect and show no other",
+    "no effect": "relies on {name}, but the outcomes rule out so large an effect, and show none",
     "reversed": "relies on {name}, but the outcomes show the opposite effect",
 }
 
@@ -154,7 +154,7 @@ def _sentences(
     of_class = study.output_classes[finding.output]
     parts = [f"The {model.label} {said}{f', for the class {of_class}' * bool(of_class)}.", where]
     if model.can_vary and not model.reads(study.names)[j]:
-        parts.append("It does not read this predictor.")
+        parts.append("It does not use this predictor.")
     if (support := finding.support) and not support.low <= 1 <= support.high:
         value, low, high = (f"{v:.2f}" for v in _figures("value", support).values())
         parts.append(
@@ -204,8 +204,8 @@ def _limits(study: Study, model: Model, found: Challenge) -> Iterator[Disclosure
     if not model.is_held_out:
         text = (
             f"The {model.label} was fitted on the rows that challenge it. So it can be shown to "
-            "miss signal, but not to rely on noise, which fits its own rows well. No finding is "
-            "weak evidence here."
+            "miss signal, but not to rely on noise, which fits its own rows well. The lack of a "
+            "finding says little."
         )
     elif not model.can_vary:
         text = (

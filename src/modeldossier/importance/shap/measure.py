@@ -61,8 +61,8 @@ class Shap(Measure[Model]):
             told += f" They are exact, against {background:,} training rows."
         else:
             told += " They are its own library's, against the rows that its trees were grown on."
-        if model.meaning.scale not in ("link", "points"):
-            told += " They are on the scale on which it adds up its terms or trees."
+        if background and model.meaning.scale not in ("link", "points", study.family.link):
+            told += " They are on the scale on which it adds its terms, and not on the link's."
         route = self if background else TreeShap()
         sizes = np.abs(study.family.contrasts(shares)).mean(axis=2)
         return _measured(route, model, study, rows, sizes, told)
@@ -99,9 +99,15 @@ def engine_shares(model: OwnModel, bench: Bench) -> tuple[Sample, np.ndarray, in
             rng = stream(bench.config.seed, "shap_background")
             train = train.take(rng.choice(len(train), BACKGROUND_ROWS, replace=False))
             known = model.frame(train)
-        by_column = exact.of_terms(
-            lambda frame: engine.contributions(frame) or {}, model.frame(rows), known, train.weights
-        )
+        with np.errstate(invalid="ignore"):
+            by_column = exact.of_terms(
+                lambda frame: engine.contributions(frame) or {},
+                model.frame(rows),
+                known,
+                train.weights,
+            )
+        if not all(np.isfinite(part).all() for part in by_column.values()):
+            return None  # A relativity of zero has no logarithm.
         background = train.size
     meaning, names = model.meaning, bench.study.names
     shares = np.zeros((len(rows), len(names), len(meaning.outputs)))
