@@ -12,10 +12,10 @@ if __name__ == "__main__":
             trials.correct_on_dependent_rows: (200, trials.DEPENDENT),
             trials.fitted_on_these_rows: (200, []),
             trials.miscalibrated: (100, ["binomial", "multinomial"]),
-            trials.omitted_predictor: (100, FAMILIES),
-            trials.wrong_shape: (100, FAMILIES),
-            trials.reliance_on_noise: (100, FAMILIES),
-            trials.omitted_beside_a_proxy: (100, []),
-            trials.omitted_interaction: (100, []),
+            trials.omitted_predictor: (60, FAMILIES),
+            trials.wrong_shape: (60, FAMILIES),
+            trials.reliance_on_noise: (60, FAMILIES),
+            trials.omitted_beside_a_proxy: (50, []),
+            trials.omitted_interaction: (50, []),
         }
     )

@@ -57,6 +57,14 @@ def test_of_two_predictors_the_noise_is_blamed_and_not_the_true_one():
     assert shapes(found) == {"b": "no effect"}
 
 
+def test_a_fault_in_each_of_a_models_predictors_is_found():
+    def true(x):
+        return 0.5 * x["d"] + 0.3 * x["d"] ** 2
+
+    found = challenged(stream(0, "both"), "gaussian", true, lambda x: 0.5 * x["d"] + 0.4 * x["e"])
+    assert shapes(found) == {"d": "curve", "e": "no effect"}
+
+
 def test_support_size_and_slope_are_those_of_a_plain_fit_in_any_unit():
     rng = stream(0, "support")
     x = columns(rng)

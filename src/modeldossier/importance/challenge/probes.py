@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
@@ -72,6 +73,13 @@ class Probes(Pieces):
         """None for a factor, or a number of two values."""
         piece = self.curves.get(j)
         return piece if piece and self.columns(piece).size else None
+
+    @cached_property
+    def bend_alone(self) -> Piece:
+        """The bend, without the slope that is part of it."""
+        bend, slope = self.columns(self.bend), self.columns(self.slope)
+        left = bend - slope @ (slope.T @ bend) / len(bend)
+        return self.give(left[:, left.std(axis=0) > 1e-6])
 
     def fit(self, *pieces: Piece) -> Fit:
         return Fit.of(self.family, self.sample, self, list(dict.fromkeys([*self.level, *pieces])))

@@ -123,6 +123,8 @@ class Inquiry:
 
     def mends(self, subject: Subject, suspect: Suspect) -> list[Piece]:
         """Enough to take the whole of a suspect's departure away."""
+        if not subject:
+            return [self.probes.bend_alone]
         pieces = [lack.piece for lack in suspect.lacks if lack.p <= LEVEL or not lack.piece.cuts]
         if len(subject) > 1:
             pieces += [self.probes.lines[j] for j in subject]
@@ -143,10 +145,10 @@ class Inquiry:
             given = {*probes.level, probes.slope}
             given |= {p for other in kept if other != subject for p in mends[other]}
             if len(subject) == 1:
-                given = {piece for piece in given if piece.predictors != subject}
-                if subject[0] not in probes.reliance:
-                    # What the model leaves out has bent the terms that it has.
-                    given |= set(reliances)
+                # What the model leaves out or gets wrong has bent its other terms.
+                given = {piece for piece in (*given, *reliances) if piece.predictors != subject}
+                if subject[0] in probes.reliance:
+                    given.remove(probes.slope)  # With those, it would hold this term too.
             dropped = joint.columns_of([piece not in given for piece in joint.pieces])
             fit, passed = joint.without(dropped), suspects[subject].lacks
             return min(
