@@ -61,7 +61,8 @@ class Shap(Measure[Model]):
             told += f" They are exact, against {background:,} training rows."
         else:
             told += " They are its own library's, against the rows that its trees were grown on."
-        if background and model.meaning.scale not in ("link", "points", study.family.link):
+        scale = model.engine.terms_scale(model.meaning.scale)
+        if background and scale not in ("link", "points", study.family.link):
             told += " They are on the scale on which it adds its terms, and not on the link's."
         route = self if background else TreeShap()
         sizes = np.abs(study.family.contrasts(shares)).mean(axis=2)

@@ -10,8 +10,6 @@ from modeldossier.report.excerpt import Excerpt, first
 class Challenge:
     model: ShownModel
     rows: int
-    is_held_out: bool
-    can_vary: bool
     overall: Excerpt[Row]
     """The aspects of its calibration that are wrong."""
     tests_overall: bool
@@ -21,7 +19,7 @@ class Challenge:
 
 
 def challenges(contents: Contents) -> list[Challenge]:
-    found, own = [], contents.keyed("own_models", "model")
+    found = []
     for model in contents.models.values():
         if rows := contents.rows("challenge", model=model.name):
             overall = contents.rows("challenge_overall", model=model.name)
@@ -29,8 +27,6 @@ def challenges(contents: Contents) -> list[Challenge]:
             view = Challenge(
                 model,
                 rows[0]["rows"],
-                own[model.name]["fitted_on"] != "all_rows",
-                own[model.name]["can_vary"],
                 first(6, [row for row in overall if row["is_wrong"]]),
                 bool(overall),
                 first(15, [row for row in rows if row["finding"] != "none"]),
