@@ -229,9 +229,10 @@ def test_a_function_sees_the_columns_as_pandas_reads_them_and_only_sealed_files(
     joblib.dump(fitted, saved)
     (tmp_path / "f.py").write_text(f"{SCRIPT}\nELSEWHERE = {str(saved)!r}")
     model = {"python": f"{tmp_path}/f.py:predict", "files": [saved]}
-    run = audit(NEW, model, **STUDY)
+    run = audit(NEW, model, evidence="core", glm={"penalty": 0.01}, **STUDY)
     assert_equal(run, fitted.predict_proba(NEW)[:, 0])
     assert set(run.own_models[0].used) == set(INPUTS) - {"owner"}
+    assert run.measure("permutation", "own")["noise"] == 0
     with pytest.raises(InputError, match="another prediction when it is called with other rows"):
         predictions(audit(NEW.assign(noise=77), model))
     with pytest.raises(InputError, match=r"opens .*model\.joblib, which is not sealed"):

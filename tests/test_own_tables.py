@@ -115,7 +115,12 @@ SHAPES = {
 
 @pytest.mark.parametrize(
     ("target", "family"),
-    [("y", None), ("claims", "poisson"), ("claims", "gaussian"), ("kind", None)],
+    [
+        ("y", None),
+        ("claims", "poisson"),
+        pytest.param("claims", "gaussian", marks=pytest.mark.slow),
+        pytest.param("kind", None, marks=pytest.mark.slow),
+    ],
 )
 def test_a_dossiers_table_and_model_are_read_back_exactly(tmp_path, target, family):
     old, new = (

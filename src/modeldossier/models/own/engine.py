@@ -103,7 +103,9 @@ class Engine(ABC):
                 changed = frame.take(block.start + rows).reset_index(drop=True)
                 for name in names:
                     changed[name] = frame[name].array.take(lenders[rows, repeats])
-                after[rows, index, repeats] = self.run(changed)
+                # In another batch, a library may round the same prediction another way.
+                own, found = before[rows], self.run(changed)
+                after[rows, index, repeats] = np.where(np.isclose(found, own, 1e-13, 0), own, found)
             return before, after
 
         return outputs

@@ -32,7 +32,9 @@ def read_lines(path: Path, sheet: str | None) -> pd.DataFrame:
     try:
         raw = read_cells(path, TableOptions(sheet=sheet), Roles())
     except InputError as error:
-        raise ModelError(str(error).replace("`table.sheet`", "`sheet`")) from None
+        # The keys under `table` are for the data, and would not help here.
+        said = str(error).replace("`table.sheet`", "`sheet`")
+        raise ModelError(re.sub(r",? or set `table\..*", ".", said)) from None
     names = [clean_name(name).casefold().replace(" ", "_") for name in raw.names]
     if "predictor" not in names or not set(VALUES).intersection(names):
         raise ModelError(
