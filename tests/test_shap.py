@@ -1,5 +1,6 @@
 """Each route to SHAP values agrees with the `shap` package."""
 
+import json
 from dataclasses import replace
 
 import lightgbm
@@ -83,9 +84,12 @@ def test_several_classes_are_centred_and_averaged():
     assert ranking(run.glm, run).values == pytest.approx(np.abs(centred).mean(axis=(0, 2)))
 
 
-def test_a_rating_tables_are_exact_with_interactions(shaped, tmp_path):
+@pytest.mark.parametrize("kind", ["table", "dossier"])
+def test_a_tables_and_an_earlier_dossiers_are_exact_with_interactions(shaped, tmp_path, kind):
     write_csv(shaped.rates["rating_table"], tmp_path / "card.csv")
-    run = analyse(table(), models={"card": {"table": tmp_path / "card.csv", "fitted_on": "train"}})
+    (tmp_path / "model.json").write_text(json.dumps(shaped.model_file))
+    path = tmp_path / "card.csv" if kind == "table" else tmp_path
+    run = analyse(table(), models={"card": {kind: path, "fitted_on": "train"}})
     (model,) = run.own_models
     rows, shares, background = engine_shares(model, Bench(run.study, run.config))
     assert background == 90
