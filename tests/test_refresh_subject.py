@@ -146,7 +146,7 @@ def test_a_subject_through_sign_off_refresh_a_changed_file_and_replay(tmp_path):
     assert "Its subject is the card model" in said
     assert "the test rows have been drawn again" in said
     second = open_dossier(tmp_path / "results" / "latest")
-    assert "not_held_out" in set(second.tables["disclosures"]["code"])
+    assert "in_sample" in set(second.tables["disclosures"]["code"])
     command("verify", second.path, "--replay", "--data", "loans.csv")
 
     write_card(tmp_path / "card.csv", base=0.5)

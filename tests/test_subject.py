@@ -63,7 +63,7 @@ def test_the_glm_is_a_challenger_and_follows_the_subjects_sections(reviewed, tmp
     text = report(reviewed[1], tmp_path)
     assert "of record" not in text
     assert not any("of record" in table.to_csv() for table in reviewed[1].tables.values())
-    marks = ("card model's own rating table", "# The challengers", "The GLM's rating table")
+    marks = ("card model's own rating table", "# The challengers", "The GLM's numeric")
     places = [text.index(mark) for mark in marks]
     assert places == sorted(places)
 
@@ -99,7 +99,7 @@ def test_a_column_fitted_on_all_rows_is_neither_explained_nor_called_held_out(tm
     assert "These are not the ranks of the vendor model" in text
     assert "Held-out performance" not in text
     assert "held-out rows" not in text.partition("# Purpose")[0]
-    assert list(exceptions(found).index) == ["not_held_out"]
+    assert list(exceptions(found).index) == ["in_sample"]
 
 
 def test_a_model_that_is_not_the_subject_raises_no_exception(tmp_path):

@@ -17,7 +17,7 @@ TEXT_COLUMNS = frozenset(
     | {"period", "time", "inputs", "explained_by", "or_else"}
     | {"sample", "outcome", "held"}
     | {"column", "grade", "against"}
-    | {"dossier", "subject", "baseline", "created", "data_sha256", "ground"}
+    | {"model", "dossier", "subject", "baseline", "created", "data_sha256", "ground"}
 )
 FORMULA_STARTS = ("=", "+", "-", "@", "'", "\t", "\r")
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")

@@ -209,6 +209,6 @@ def _permutation_baselines(
     ]
     for model, baseline in baselines.items():
         reported = rows.loc[rows["model"] == model, "value"].item()
-        detail = "Permutation importance starts from the held-out loss that is reported."
+        detail = "Permutation importance starts from the loss that is reported."
         gap = abs(baseline - reported) / (max(baseline, reported) or 1.0)
         yield Check(f"permutation_baseline_{model}", gap, 1e-9, detail)

@@ -20,8 +20,9 @@ def cross_validation_facts(study: Study) -> dict[str, int]:
 def cross_validation_text(study: Study) -> str:
     folds, repeats = cross_validation_facts(study).values()
     return (
-        f"{study.split} The models are fitted on all {study.train.size:,} rows, and held-out "
-        f"figures come from {counted(repeats, 'round')} of {folds}-fold nested cross-validation. "
+        f"{study.split} The GLM and the forest are fitted on all {study.train.size:,} rows, and "
+        f"their held-out figures come from {counted(repeats, 'round')} of {folds}-fold nested "
+        "cross-validation. "
         "The coding, the terms, the scaling, the penalty and a forest of at most "
         f"{FOLD_TREES} trees were learned again without each fold. So those figures describe the "
         "way that the models were made, on slightly fewer rows, and their intervals are widened "

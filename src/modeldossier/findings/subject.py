@@ -58,11 +58,13 @@ def reliance_sentence(ranked: Ranked) -> str:
     for key in keys:
         ranking = ranked.single[key]
         order = np.argsort(-ranking.values, kind="stable")[:_LEADERS]
-        if names := [ranking.names[j] for j in order if ranking.values[j] > 0]:
+        # A place that chance could have given is not worth naming.
+        least = ranking.values if ranking.estimate is None else ranking.estimate.low
+        if names := [ranking.names[j] for j in order if least[j] > 0]:
             title = ranking.measure.title
             firsts.setdefault(listed(names), []).append(title if title.isupper() else title.lower())
     if not firsts:
-        return f"The {label} is not shown to rely on any of the predictors."
+        return f"The {label} is not shown to gain from any one of the predictors."
     places = "; and ".join(f"on {names} by {listed(titles)}" for names, titles in firsts.items())
     return f"In this one sample, the {label} relies most {places}."
 
@@ -85,9 +87,12 @@ def challenge_sentence(challenge: pd.DataFrame | None, subject: Model) -> str:
     if faults:
         return f"The challenge finds that the {subject.label} {', and '.join(faults)}.{slight}"
     kind = "material fault" if slight else "fault"
+    worth = "not proof that there is none"
+    if not subject.is_held_out:
+        worth = "weak evidence on rows that it may have been fitted on"
     return (
         f"The challenge finds no {kind} in how the {subject.label} treats any predictor, which is "
-        f"not proof that there is none.{slight}"
+        f"{worth}.{slight}"
     )
 
 
@@ -97,11 +102,11 @@ def own_faults(
     if not model.is_held_out:
         was = "was" if model.fitted_on == "all_rows" else "may have been"
         text = (
-            f"The {model.label} {was} fitted on the rows that it is measured on. None of its "
-            "figures is held out, so they are likely to be better than it will do on new rows, and "
-            "they can't be fairly set against the other models'."
+            f"The {model.label} {was} fitted on rows that it is measured on here. None of its "
+            "figures is held out, so they may flatter it, and they can't be fairly set against "
+            "the other models'."
         )
-        yield Disclosure("not_held_out", "model", "serious", text)
+        yield Disclosure("in_sample", "model", "serious", text)
     yield from calibration_faults(study, model, evaluation, challenged.get("challenge_overall"))
     yield from own_sign_disclosures(study, model, config)
 

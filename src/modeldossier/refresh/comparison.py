@@ -101,7 +101,7 @@ def write_refresh(
         *(frame, standing, baseline, config, overlaps["baseline"], since_last, past),
         watched=subject,
         changes=list(subject_findings(old, new, subject, lost)),
-        cautions=list(fitting_notes(old, new)),
+        cautions=list(fitting_notes(old, new, baseline.tables["performance"])),
     )
 
     against = {"baseline": ids["baseline"]}

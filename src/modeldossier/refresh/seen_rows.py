@@ -20,20 +20,18 @@ from modeldossier.study.study import Study
 from modeldossier.wording import counted
 
 _BEYOND_CHANCE = 1e-6
-_IN_SAMPLE = "All of its figures are therefore in-sample, and may flatter it."
 
 
 def with_seen_rows(model: OwnModel, table: Table, study: Study, config: Config) -> OwnModel:
     """A model that is found to have seen test rows counts as fitted on all rows."""
     if not model.is_held_out:
-        text = f"The {model.label} was fitted on rows that it is measured on here. {_IN_SAMPLE}"
-        return _noted(model, Disclosure("in_sample", "model", "caution", text))
+        return model
     counts = list(_seen(model, table, study, config))
     if seen := max(filter(None, counts), default=0):
         text = (
             f"The config says `fitted_on: {model.fitted_on}`, but the {model.label} was fitted on "
             f"{seen:,} of the {counted(len(np.unique(study.test.rows)), f'{study.held} row')}. "
-            f"{_IN_SAMPLE} To hold rows out, give both studies the same `split.column` or `id`."
+            "To hold rows out, give both studies the same `split.column` or `id`."
         )
         note = Disclosure("fitted_on_test_rows", "model", "serious", text)
         return _noted(replace(model, origin="all_rows"), note)

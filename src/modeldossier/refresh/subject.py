@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from modeldossier.findings.in_sample import IN_SAMPLE
 from modeldossier.models.glm.scoring import ModelFile
 from modeldossier.models.own.model import OwnModel
 from modeldossier.reading.table import Table
@@ -83,10 +84,12 @@ def _change(old: Models, new: Models, name: str) -> str:
     return f"The model {name} has changed in its settings, or in which files it has."
 
 
-def fitting_notes(old: Models, new: Models) -> Iterator[str]:
-    """What the rows that the subject was fitted on mean for this refresh."""
-    fitted = old.options.get(old.subject, {}).get("fitted_on")
-    if fitted in ("all_rows", "some_rows"):
+def fitting_notes(old: Models, new: Models, performance: pd.DataFrame) -> Iterator[str]:
+    """What the rows that the subject was fitted on mean for this refresh.
+
+    `performance` is the baseline's.
+    """
+    if ((performance["model"] == old.subject) & (performance["sample"] == IN_SAMPLE)).any():
         yield (
             f"The baseline's figures for {old.subject} were not held out, so some decline on new "
             "rows is to be expected."

@@ -66,7 +66,7 @@ def one_way(contents: Contents, view: Sequence[OneWay]) -> Figure:
         panel.set_title(title(contents, shown.predictor, shown.class_name))
     names = ["Actual, training", "Fitted, training", "Actual, test", "Fitted, test"]
     if "cv_folds" in contents.facts:
-        names = ["Actual", "Predicted, held out"]
+        names = ["Actual", "Predicted" if contents.is_review else "Predicted, held out"]
     styles = (_ACTUAL[0], _FITTED[0], _ACTUAL[1], _FITTED[1])
     top_legend(figure, list(zip(names, styles, strict=False)))
     return figure

@@ -15,6 +15,9 @@ from modeldossier.report.contents import (
 from modeldossier.report.excerpt import Excerpt, first
 
 _SHADES = (1, 3, 5, 10)
+_MOST_COLUMNS = 21
+_SHARED = ("coefficient_standardized", "permutation", "shap")
+"""Where a page has no room for every ranking, the other models keep these."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class GridRow:
 
 @dataclass(frozen=True)
 class Grid:
-    columns: list[MeasureColumn]
+    columns: Excerpt[MeasureColumn]
     rows: Excerpt[GridRow]
 
 
@@ -102,9 +105,11 @@ def rank_ranges(contents: Contents) -> RankRanges:
 
 def grid(contents: Contents) -> Grid:
     columns = list(contents.measure_columns.values())
+    if len(columns) > _MOST_COLUMNS:
+        columns = [c for c in columns if c.model == contents.record or c.measure in _SHARED]
     places = [_places(column) for column in columns]
     rows = [GridRow(name, [column.get(name) for column in places]) for name in contents.leaders]
-    return Grid(columns, first(25, rows))
+    return Grid(Excerpt(columns, len(contents.measure_columns)), first(25, rows))
 
 
 def _places(column: MeasureColumn) -> dict[str, Place]:
@@ -132,14 +137,14 @@ def definitions(contents: Contents) -> Definitions:
 
 
 def bars(contents: Contents) -> list[Bars]:
-    """One figure for each model that has a measure."""
+    """One figure for each model that has a measure, but none for our challengers of a subject."""
     figures = []
     for model in contents.models.values():
         columns = [column for column in contents.measure_columns.values() if column.model == model]
         # A model's name may be a user's text, which no file system or markup should have to take.
         is_plain = re.fullmatch("[a-z0-9_]{1,40}", model.name)
         file = "importance_" + (model.name if is_plain else f"model-{model.place + 1}")
-        if columns:
+        if columns and (model.is_own or not contents.is_review or not contents.record.can_vary):
             figures.append(Bars(model, file, first(13, contents.leaders), columns))
     return figures
 

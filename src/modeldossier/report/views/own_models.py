@@ -39,7 +39,7 @@ def described(contents: Contents, provenance: Mapping[str, Any]) -> list[Describ
     found = []
     for model in (model for model in contents.models.values() if model.is_own):
         about = contents.own[model.name]
-        place = f"models.{model.name}.{about['kind']}."
+        place = f"models.{model.name}.{about['kind']}.", f"models.{model.name}.files."
         files = [f for key, f in provenance["attachments"].items() if f"{key}.".startswith(place)]
         lists = (json.loads(about[key]) for key in ("inputs", "unread", "uncovered"))
         facts = about["kind"], about["description"], about["fitted_on"]

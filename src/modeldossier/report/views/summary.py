@@ -71,6 +71,12 @@ def findings(contents: Contents) -> Findings:
     return Findings(texts, first(4, contents.refresh.get("reasons", [])))
 
 
+def lowest_impact_ratio(contents: Contents) -> Row | None:
+    rows = contents.rows("fairness", model=contents.record.name, metric="adverse_impact_ratio")
+    known = (row for row in rows if row["value"] is not None)
+    return min(known, key=lambda row: row["value"], default=None)
+
+
 def open_exceptions(contents: Contents) -> OpenExceptions:
     serious = grouped(contents.rows("disclosures", severity="serious"), "code")
     return OpenExceptions(
