@@ -218,7 +218,8 @@ def test_the_command_runs_scores_replays_and_refreshes(tmp_path):
     dossier("verify", first, "--replay", "--data", "loans.csv", cwd=tmp_path)
     old = pd.read_csv(tmp_path / "loans.csv")
     write_table(tmp_path / "loans.csv", seed=1)
-    new = pd.read_csv(tmp_path / "loans.csv").eval("customer = 'n' + customer", engine="python")
+    new = pd.read_csv(tmp_path / "loans.csv")
+    new["customer"] += "n"
     pd.concat([old, new]).to_csv(tmp_path / "loans.csv", index=False)
     dossier("refresh", config, cwd=tmp_path)
     frozen = pd.read_csv(tmp_path / "results/latest/tables/frozen_performance.csv")
