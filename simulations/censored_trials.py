@@ -19,7 +19,8 @@ HARD_DESIGNS = ["dependent_censoring", "fading_effect"]
 
 
 def _credit(frame, true):
-    found = credited(frame, follow_up="time")
+    # The penalty has no part in these verdicts, so few folds only save time.
+    found = credited(frame, follow_up="time", glm={"folds": 3})
     figures = {
         "noise supported": found.drop(true)["supported"].any(),
         "any false finding": found.drop(true).any(axis=None),
@@ -46,7 +47,7 @@ def forest_risks(rng, rows="2000"):
     frame, truth = designs.bent_hazard(rng, int(rows) + 3000)
     frame["side"] = np.where(frame.index < int(rows), "train", "test")
     settings = {"follow_up": "time", "horizons": [1], "split": {"column": "side"}}
-    run = analyse(frame, forest={"trees": 100}, **settings)
+    run = analyse(frame, forest={"trees": 100}, glm={"folds": 3}, **settings)
     test, true = run.study.test, -np.expm1(-np.exp(truth[int(rows) :]))
     risks = {"truth": true} | {m.name: m.risks(test)[:, 0] for m in (run.glm, run.forest)}
     found = {}
