@@ -26,6 +26,6 @@ if __name__ == "__main__":
             censored.censored_noise: (200, censored.NULL_DESIGNS),
             censored.censored_noise_in_many_rows: (60, censored.HARD_DESIGNS),
             censored.censored_power: (200, []),
-            censored.forest_risks: (20, ["500", "2000"]),
+            censored.forest_risks: (10, ["2000"]),
         }
     )

@@ -23,7 +23,7 @@ def _credit(frame, true):
     found = credited(frame, follow_up="time", glm={"folds": 3})
     figures = {
         "noise supported": found.drop(true)["supported"].any(),
-        "any false finding": found.drop(true).any(axis=None),
+        "noise supported or shared": found.drop(true).any(axis=None),
         "too little data": found.attrs["too little"],
     }
     return figures | ({"real effect supported": found.loc["x1", "supported"]} if true else {})

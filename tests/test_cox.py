@@ -327,7 +327,7 @@ def test_a_strong_effect_is_supported_although_some_rows_defy_it():
 @pytest.mark.slow
 def test_noise_is_seldom_credited_and_a_real_effect_is_found():
     false = [
-        censored_noise(rng(seed), design)["any false finding"]
+        censored_noise(rng(seed), design)["noise supported or shared"]
         for design in ("heavy_censoring", "many_ties", "dependent_censoring")
         for seed in range(40)
     ]
