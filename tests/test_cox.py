@@ -12,6 +12,7 @@ from modeldossier.concordance import concordance
 from modeldossier.errors import InputError
 from modeldossier.families.risk_sets import RiskSets
 from modeldossier.importance.bench import Bench
+from modeldossier.importance.catalogue import MEASURES
 from modeldossier.importance.own_value import out_of_bag_test
 from modeldossier.models.glm import fits
 from modeldossier.models.glm.objective import Objective
@@ -135,7 +136,7 @@ def test_every_measure_is_computed_and_every_check_passes():
     tables = whole().tables
     assert set(tables["checks"]["status"]) == {"pass"}
     nodes = tables["importance"].query("predictor == 'nodes'")
-    assert len(nodes) == 14
+    assert set(nodes["measure"]) == {each.name for each in MEASURES} - {"permutation_grouped"}
     assert (nodes["value"] > 0).all()
     assert tables["verdicts"].set_index("predictor").loc["nodes", "verdict"] == "supported"
 
