@@ -39,6 +39,11 @@ def test_a_fault_is_named_and_laid_to_its_predictor_alone(true, model, expected)
     assert shapes(challenged(stream(0, "fault"), "gaussian", true, model)) == expected
 
 
+def test_a_large_curve_in_counts_is_not_hidden_by_its_own_errors():
+    found = challenged(stream(0, "counts"), "poisson", plus(lambda x: 0.35 * x["d"] ** 2), truth)
+    assert shapes(found) == {"d": "curve"}
+
+
 def test_a_correct_model_is_seldom_faulted():
     # At a true rate of 5%, five or more of 20 would happen three times in a thousand.
     assert repeat(trials.correct_model, 20, "few_rows")["any false finding"].sum() < 5

@@ -163,7 +163,8 @@ def _shape(
         return "reversed" if support.value < -3 * support.se else "no effect", [reliance]
     if step := next((piece for piece in passed if piece.cuts), None):
         return "step", [*filter(None, [line, curve]), step]
-    if curve and adds(curve, line):
+    # A curve's test holds the line too, so a straight line would hardly pass it and fail its own.
+    if curve and (adds(curve, line) or (curve in passed and inquiry.test(fit, line).p > _CLEAR)):
         return "curve", [*filter(None, [reliance]), line, curve]
     return "line" if curve else "levels", [*filter(None, [reliance]), line]
 

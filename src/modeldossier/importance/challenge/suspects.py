@@ -25,6 +25,9 @@ SEARCHED = 0.1
 OVERALL_TESTS = 3
 """The level, the slope and the bend divide one predictor's share."""
 
+_SECOND_TRY = 50
+"""What the p-value of a second test is multiplied by, so that it adds little to the error rate."""
+
 Subject = tuple[int, ...]
 """One predictor, a pair that interacts, or none for the overall calibration."""
 
@@ -108,10 +111,27 @@ class Inquiry:
         """
         first = self.test(self.levelled, piece)
         p = max(first.p, self.test(self.recalibrated, piece).p)
+        if times * p > LEVEL and self._may_hide(piece, first):
+            p = min(p, _SECOND_TRY * max(self._once_fitted(piece, s) for s in (False, True)))
         if times * p <= LEVEL and self._on_changes:
             fit, filtered = self._on_changes
             p = max(p, _test(fit, nothing(fit), filtered, piece).p)
         return Lack(piece, times, min(times * p, 1.0), first.size)
+
+    def _may_hide(self, piece: Piece, tested: Tested) -> bool:
+        """Under a log link a large fault makes a few huge errors, which swamp its own test."""
+        fit, family = self.levelled, self.probes.family
+        if family.least_squares or family.has_classes or piece.kind not in ("line", "curve"):
+            return False
+        chance = 25 + 2 * self.probes.columns(piece).shape[1]
+        return bool(fit.weights @ tested.direction**2 > chance * fit.floor)
+
+    def _once_fitted(self, piece: Piece, with_slope: bool) -> float:
+        """The p-value at a fit that has the piece, where those errors are gone."""
+        probes = self.probes
+        own = [probes.lines[piece.predictors[0]], piece]
+        fit = probes.fit(*[probes.slope] * with_slope, *own)
+        return _test(fit, fit.columns_of([each in own for each in fit.pieces]), probes, piece).p
 
     @cached_property
     def _on_changes(self) -> tuple[Fit, Pieces] | None:
