@@ -242,7 +242,7 @@ def test_a_selection_among_pure_noise_is_disclosed_as_such():
 
 def test_too_few_rows_give_a_reason_and_no_value():
     found = Ruled(linear(28), forest={"trees": 10})
-    measures = measures_table(found.rankings, "")
+    measures = measures_table(found.rankings, "", "test")
     assert measures["status"].tolist() == ["not_computed"] * 2
     assert found.beta["beta_mean"].isna().all()
     assert all(measures["reason"]) and all(found.beta["reason"])

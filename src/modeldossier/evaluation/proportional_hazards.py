@@ -23,6 +23,7 @@ COLUMNS = [
     "chi_square",
     "df",
     "p",
+    "p_robust",
     "p_adjusted",
     "changes",
     "trend",
@@ -37,8 +38,6 @@ def proportional_hazards_table(study: Study, glm: Glm) -> pd.DataFrame:
 
     Where the unpenalized fit does not exist, the terms that the GLM keeps are tested at its fit.
     """
-    from scipy.special import chdtrc
-
     train, coding, fit = study.train, study.coding, maximum_likelihood(study)
     is_whole = isinstance(fit, Unpenalized)
     model = fit.glm if isinstance(fit, Unpenalized) else glm
@@ -49,24 +48,36 @@ def proportional_hazards_table(study: Study, glm: Glm) -> pd.DataFrame:
     parts, variance, unit = _trend_scores(train, x, model.predict(train)[:, 0])
     cluster = np.unique(train.cluster, return_inverse=True)[1]
     # R takes weights for counts of rows, and each row for independent. Ours need be neither.
-    if is_robust := cluster.max() + 1 < len(train) or np.ptp(train.weights) > 1e-12:
-        totals = np.column_stack([np.bincount(cluster, part) for part in parts.T])
-        variance = totals.T @ totals
+    is_robust = cluster.max() + 1 < len(train) or np.ptp(train.weights) > 1e-12
+    totals = np.column_stack([np.bincount(cluster, part) for part in parts.T])
+    robust = totals.T @ totals
     score, rows = parts.sum(axis=0), []
     sets = [np.flatnonzero(np.isin(terms, coding.terms_of([j]))) for j in range(len(study.names))]
     for name, own in zip([*study.names, ""], [*sets, np.arange(len(terms))], strict=True):
-        sizes, axes = np.linalg.eigh(variance[np.ix_(own, own)])
-        if df := int((real := sizes > 1e-10 * unit).sum()):
-            value = float(((score[own] @ axes[:, real]) ** 2 / sizes[real]).sum())
+        second = _score_test(score[own], robust[np.ix_(own, own)], unit)
+        first = second if is_robust else _score_test(score[own], variance[np.ix_(own, own)], unit)
+        if first[1]:
             # A factor's direction would depend on its reference, and a curve has none.
             is_line = len(own) == 1 and name and _is_one_slope(study, name)
             trend = ("rises" if score[own[0]] > 0 else "falls") if is_line else ""
-            rows.append((name, value, df, chdtrc(df, value), np.nan, False, trend))
+            rows.append((name, *first, second[2], np.nan, False, trend))
     how = "unpenalized" if is_whole else "penalized", "robust" if is_robust else "model"
     table = pd.DataFrame([(*row, *how) for row in rows], columns=COLUMNS)
-    single = table["predictor"] != ""
-    table.loc[single, "p_adjusted"] = holm(table.loc[single, "p"].to_numpy(float))
-    return table.assign(changes=table["p_adjusted"] <= _LEVEL)
+    # With few events to a term, R's p-value is too small, and the robust one is not.
+    larger = np.array(table[["p", "p_robust"]].max(axis=1), dtype=float)
+    single = (table["predictor"] != "").to_numpy()
+    larger[single] = holm(larger[single])
+    return table.assign(p_adjusted=larger, changes=single & (larger <= _LEVEL))
+
+
+def _score_test(score: np.ndarray, variance: np.ndarray, unit: float) -> tuple[float, int, float]:
+    """The chi-square, its degrees of freedom and its p-value."""
+    from scipy.special import chdtrc
+
+    sizes, axes = np.linalg.eigh(variance)
+    df = int((real := sizes > 1e-10 * unit).sum())
+    value = float(((score @ axes[:, real]) ** 2 / sizes[real]).sum())
+    return value, df, float(chdtrc(df, value)) if df else 1.0
 
 
 def _is_one_slope(study: Study, name: str) -> bool:

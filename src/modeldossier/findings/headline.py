@@ -87,7 +87,8 @@ def performance_sentence(evaluation: Evaluation, rows: int) -> str:
     explained = evaluation.overall("deviance_explained")
     if explained.empty:
         return (
-            f"The outcome equals its training mean in all {rows:,} test rows, so nothing is shown."
+            f"The outcome equals its training mean in all {rows:,} held-out rows, so nothing is "
+            "shown."
         )
     shares = [
         f"{explained_share(explained.loc[model], '' if index else '95% interval ')} for the {label}"

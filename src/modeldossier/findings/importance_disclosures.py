@@ -15,7 +15,7 @@ from modeldossier.study.study import Study
 from modeldossier.wording import listed, percent
 
 
-def verdict_disclosures(credit: Credit, ranked: Ranked) -> Iterator[Disclosure]:
+def verdict_disclosures(credit: Credit, ranked: Ranked, held: str) -> Iterator[Disclosure]:
     """Verdicts come from the training rows, and the test rows can contradict them."""
     ranking = ranked.single[SHUFFLED]
     assert ranking.estimate is not None
@@ -23,7 +23,7 @@ def verdict_disclosures(credit: Credit, ranked: Ranked) -> Iterator[Disclosure]:
     harmful = credit.supported & (ranking.values < -3 * ranking.estimate.se)
     if names := tuple(ranking.names[j] for j in np.flatnonzero(harmful).tolist()):
         text = (
-            f"The training rows support {listed(names)}, but on the test rows the GLM predicts "
+            f"The training rows support {listed(names)}, but on the {held} rows the GLM predicts "
             "better with those values shuffled. The relation may have changed."
         )
         yield Disclosure("reversed_on_test", "importance", "serious", text, names)
@@ -85,8 +85,8 @@ def sampling_disclosures(study: Study, shuffled: int, evidence: int | None) -> I
     """The numbers are of the test rows that were shuffled, and of the rows behind any verdicts."""
     if shuffled < len(study.test):
         text = (
-            f"Permutation importance uses a random {shuffled:,} of the {len(study.test):,} test "
-            "rows."
+            f"Permutation importance uses a random {shuffled:,} of the {len(study.test):,} "
+            f"{study.held} rows."
         )
         yield Disclosure("permutation_rows", "importance", "note", text)
     if evidence and evidence < len(study.train):

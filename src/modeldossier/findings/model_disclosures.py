@@ -50,8 +50,8 @@ def miscalibration(study: Study, model: Model, evaluation: Evaluation) -> Iterat
         margin = max(0.05, 2 * se / (test.weights @ predicted[:, 0]))
         if (row["low"] > 1 or row["high"] < 1) and abs(row["value"] - 1) > margin:
             text = (
-                f"On the test rows, actual outcomes are {figure(row['value'])} times what the "
-                f"{model.label} expects (95% interval {figure(row['low'])} to "
+                f"On the {study.held} rows, actual outcomes are {figure(row['value'])} times what "
+                f"the {model.label} expects (95% interval {figure(row['low'])} to "
                 f"{figure(row['high'])})."
             )
             yield Disclosure("miscalibrated", "model", "serious", text)
@@ -82,7 +82,7 @@ def glm_disclosures(study: Study, glm: Glm, evaluation: Evaluation) -> Iterator[
 
 
 def performance_disclosures(study: Study) -> Iterator[Disclosure]:
-    if few := shortfall(study, study.test, "test", 30, 30, 30):
+    if few := shortfall(study, study.test, study.held, 30, 30, 30):
         text = (
             f"Held-out figures are rough, and so are their intervals, if any: there are only {few}."
         )
@@ -101,7 +101,7 @@ def performance_disclosures(study: Study) -> Iterator[Disclosure]:
             )
             text = (
                 f"Performance is not given for {counted(len(small), 'value')} of {column} with "
-                f"under {FEWEST_SUBGROUP_ROWS} test rows{private} "
+                f"under {FEWEST_SUBGROUP_ROWS} {study.held} rows{private} "
                 f"({counted(int(small.sum()), 'row')} in all)."
             )
             yield Disclosure("small_subgroups", "data", "note", text)

@@ -1,13 +1,8 @@
 """What a dossier says of its cross-validation, where there is no hold-out."""
 
-import re
-
 from modeldossier.study.outer_folds import FOLD_TREES
 from modeldossier.study.study import Study
-from modeldossier.tables import Tables
 from modeldossier.wording import counted
-
-_SENTENCES = {"disclosures": "text", "findings": "text", "measures": "rows", "checks": "detail"}
 
 
 def cross_validation_facts(study: Study) -> dict[str, int]:
@@ -28,19 +23,3 @@ def cross_validation_text(study: Study) -> str:
         "way that the models were made, on slightly fewer rows, and their intervals are widened "
         "to allow for that. They can't show whether the overall level of the predictions is right."
     )
-
-
-def in_held_out_words(tables: Tables, study: Study) -> Tables:
-    """Sentences are written for test rows. With none, the folds' held-out rows take their place."""
-    if not study.is_cross_validated:
-        return tables
-    names = [re.escape(name) for name in study.columns if "test row" in name]
-    pattern = re.compile("|".join([*names, r"\b(test)(?= rows?\b)"]))
-
-    def reworded(text: str) -> str:
-        return pattern.sub(lambda found: study.held if found[1] else found[0], text)
-
-    return tables | {
-        name: tables[name].assign(**{column: tables[name][column].map(reworded)})
-        for name, column in _SENTENCES.items()
-    }

@@ -54,7 +54,8 @@ def rank(
     ranges = rank_ranges(list(single.values()), halves, seed) if halves else {}
     table = _with_ranges(importance_table(rankings), ranges, study.names)
     leading = pd.Index(study.names).get_indexer(leaders(table, labels, study.names)).tolist()
-    tables = {"importance": table, "measures": measures_table(rankings, study.family.loss_name)}
+    measures = measures_table(rankings, study.family.loss_name, study.held)
+    tables = {"importance": table, "measures": measures}
     return Ranked(measured, labels, single, ranges, leading, measured.tables | tables)
 
 

@@ -56,7 +56,7 @@ def _shown_in_training(record: RecordGlm, credit: Credit | None) -> frozenset[st
 
 
 def standing_disclosures(
-    evaluation: Evaluation, found: Mapping[str, Standing]
+    evaluation: Evaluation, found: Mapping[str, Standing], held: str
 ) -> Iterator[Disclosure]:
     explained, record = evaluation.overall("deviance_explained"), next(iter(evaluation.labels))
     for model, row in explained.filter(list(found), axis=0).iterrows():
@@ -64,7 +64,7 @@ def standing_disclosures(
         share = f"the share of deviance that it explains is {explained_share(row)}"
         if found[model] == "none":
             text = (
-                f"The {label} is not shown to be better than {evaluation.mark}: on the test rows, "
+                f"The {label} is not shown to be better than {evaluation.mark}: on the {held} rows, "
                 f"{share}. Its rankings may be noise."
             )
             yield Disclosure("no_better_than_mean", "model", severity, text)
@@ -72,7 +72,7 @@ def standing_disclosures(
             order, name = ("c_index", "concordance") if evaluation.is_censored else ("gini", "Gini")
             size = f"{name} {figure(evaluation.overall(order).at[model, 'value'], 2)}"
             text = (
-                f"The {label} puts the test rows in order better than chance does ({size}), "
+                f"The {label} puts the {held} rows in order better than chance does ({size}), "
                 f"but {share}. Its predictions may be off in level or in spread, so look at its "
                 "calibration before you rely on their values."
             )
@@ -81,7 +81,7 @@ def standing_disclosures(
             yield Disclosure("orders_only", "model", severity, text)
         elif found[model] == "training":
             text = (
-                f"The training rows show signal, but the test rows do not settle whether the "
+                f"The training rows show signal, but the {held} rows do not settle whether the "
                 f"{label} is better than {evaluation.mark}: there, {share}."
             )
             yield Disclosure("not_confirmed", "model", "caution", text)

@@ -29,7 +29,7 @@ def standing_sentence(evaluation: Evaluation, rows: int) -> str:
     explained, level = map(evaluation.overall, ("deviance_explained", "actual_over_expected"))
     where = f"On {rows:,} held-out rows,"
     if subject in evaluation.in_sample:
-        where = f"On {rows:,} test rows, which are not held out from the {label},"
+        where = f"On {rows:,} rows, which are not held out from the {label},"
     share = f"the share of deviance that the {label} explains"
     if subject in level.index:
         value, low, high = level.loc[subject, ["value", "low", "high"]]

@@ -53,7 +53,7 @@ def _changing_ratios(table: pd.DataFrame) -> Iterator[Disclosure]:
             f"{'That' if one else 'Each such'} ratio is {meaning}"
         )
         yield Disclosure("not_proportional", "model", "caution", text, names)
-    elif (table["p"][table["predictor"] == ""] <= _OVERALL_LEVEL).any():
+    elif (table["p_adjusted"][table["predictor"] == ""] <= _OVERALL_LEVEL).any():
         text = (
             "The hazards are not proportional: taken together, the hazard ratios change during "
             f"follow-up, although no one predictor stands out. Each ratio is {meaning}"

@@ -41,7 +41,7 @@ def interval_disclosures(study: Study, evaluation: Evaluation) -> Iterator[Discl
         ]
         text = (
             f"{' '.join(cases)} The errors have so long a tail that a few rows decide such a "
-            "figure, and other test rows could give a very different one."
+            f"figure, and other {study.held} rows could give a very different one."
         )
         yield Disclosure("heavy_tails", "model", "caution", text)
     if study.family.has_classes:
@@ -53,7 +53,7 @@ def interval_disclosures(study: Study, evaluation: Evaluation) -> Iterator[Discl
             if column and _is_thin(study, np.flatnonzero(study.subgroups[column] == level))
         ]
         if _is_thin(study, np.arange(len(study.test))):
-            thin = ["the test rows"]
+            thin = [f"the {study.held} rows"]
         if thin:
             text = (
                 f"No interval is given for the AUC or the Gini in {listed(thin)}, because a class "

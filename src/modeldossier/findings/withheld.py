@@ -147,7 +147,7 @@ def _outlying_outcomes(
         sheet.blank("comparison", ("low", "high", "se", "p"), metric=["actual_over_expected"])
         if in_units:
             sheet.blank("sensitivity", ("test_loss",))
-        where.append("the test rows")
+        where.append(f"the {study.held} rows")
     else:
         for column, labels in study.subgroups.items():
             levels = table.loc[table["subgroup"] == column, "level"].unique()

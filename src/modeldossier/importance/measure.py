@@ -25,6 +25,7 @@ class Measure(ABC, Generic[Subject]):
     title: ClassVar[str]
     question: ClassVar[str]
     rows: ClassVar[str]
+    """`{held}` stands for `Study.held`."""
     scale: ClassVar[str]
     """`{loss}` stands for the family's loss."""
     limit: ClassVar[str]

@@ -17,7 +17,7 @@ class Permutation(Measure[Model]):
     name = "permutation"
     title = "Permutation"
     question = "How much worse does this fitted model predict when the predictor is shuffled?"
-    rows = "test rows"
+    rows = "{held} rows"
     scale = "rise in {loss}"
     limit = (
         "It shows what the model relies on, not what a refit would miss. Shuffling a correlated "
@@ -41,7 +41,7 @@ class GroupedPermutation(Measure[Model]):
     name = "permutation_grouped"
     title = "Grouped permutation"
     question = "How much worse does the model predict when a whole group is shuffled together?"
-    rows = "test rows"
+    rows = "{held} rows"
     scale = "rise in {loss}"
     limit = "It can't divide the credit within a group."
     step = "permutation"
@@ -69,7 +69,7 @@ class ConditionalPermutation(Measure[Model]):
     question = (
         "What does the model gain from the part of the predictor that the others can't supply?"
     )
-    rows = "test rows"
+    rows = "{held} rows"
     scale = "rise in {loss}"
     limit = (
         "A predictor with a close stand-in scores near zero, however strong their shared signal."

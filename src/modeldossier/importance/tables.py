@@ -27,13 +27,13 @@ def importance_table(rankings: Sequence[Ranking]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def measures_table(rankings: Sequence[Ranking], loss: str) -> pd.DataFrame:
+def measures_table(rankings: Sequence[Ranking], loss: str, held: str) -> pd.DataFrame:
     rows = []
     for ranking in rankings:
         measure = ranking.measure
         rows.append(
             {"measure": measure.name, "model": ranking.model, "title": measure.title}
-            | {"question": measure.question, "rows": measure.rows}
+            | {"question": measure.question, "rows": measure.rows.format(held=held)}
             | {"scale": measure.scale.format(loss=loss), "limit": measure.limit}
             | {"status": "not_computed" if ranking.reason else "computed", "reason": ranking.reason}
         )

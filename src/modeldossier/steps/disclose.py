@@ -68,7 +68,7 @@ def disclose(
     notes += data.scaling_disclosures(study, glm, ranked)
     notes += data.correlation_disclosures(study)
     shown = standings(evaluation, glm, challengers, judgement.credit if judgement else None)
-    notes += standing_disclosures(evaluation, shown)
+    notes += standing_disclosures(evaluation, shown, study.held)
     notes += of_glm(models.glm_disclosures(study, glm, evaluation))
     notes += models.performance_disclosures(study)
     notes += of_glm(sample_size_disclosures(study, evaluation))
@@ -80,7 +80,7 @@ def disclose(
     for model in challengers:
         notes += model.disclosures(study, evaluation.predictions[model.name])
     if judgement:
-        notes += importance.verdict_disclosures(judgement.credit, ranked)
+        notes += importance.verdict_disclosures(judgement.credit, ranked, study.held)
         # A stand-in is a fault of the GLM's, unless the subject reads it too.
         reads = dict(zip(study.names, subject.reads(study.names), strict=True))
         for note in importance.shape_disclosures(study, judgement):

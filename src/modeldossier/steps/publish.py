@@ -10,7 +10,6 @@ from modeldossier.evaluation.performance import Evaluation
 from modeldossier.findings.challenge import Challenged
 from modeldossier.findings.chosen_terms import FIXING_FILE
 from modeldossier.findings.in_sample import mark_in_sample
-from modeldossier.findings.no_hold_out import in_held_out_words
 from modeldossier.findings.ranked import Ranked
 from modeldossier.findings.study_tables import disclosures_table, with_disclosures
 from modeldossier.findings.withheld import withhold
@@ -83,7 +82,7 @@ def gather_tables(
     disclosures = with_disclosures(disclosures, validated, replacement, decisions, fairness)
     tables = withhold(description | results | disclosures | checks | bins, study, evaluation)
     tables = validation.added_to(tables)
-    return mark_in_sample(in_held_out_words(tables, study), evaluation.in_sample)
+    return mark_in_sample(tables, evaluation.in_sample)
 
 
 def write_results(tables: Tables, model_file: ModelFile, glm: RecordGlm, results: Path) -> None:

@@ -32,7 +32,7 @@ class Shap(Measure[Model]):
     name = "shap"
     title = "SHAP"
     question = "How far does the predictor move a prediction from the average one?"
-    rows = "test rows"
+    rows = "{held} rows"
     scale = "mean absolute SHAP value, on the link's scale"
     limit = f"{_USE}. It is exact, against the training rows, and ignores correlation."
     step = "shap"
@@ -148,7 +148,7 @@ def _rows(bench: Bench, most: int) -> Sample:
 def _counted(model: Model, bench: Bench, rows: Sample) -> str:
     total = bench.study.test.size
     which = f"a random {rows.size:,} of the {total:,}" if rows.size < total else f"all {total:,}"
-    return f"The {model.label}'s SHAP values are for {which} test rows."
+    return f"The {model.label}'s SHAP values are for {which} {bench.study.held} rows."
 
 
 def _measured(

@@ -156,7 +156,8 @@ class Forest(Model):
             share = percent(FLOOR)
             how = f"The forest's predicted rates are floored at {share} of the training mean"
         if count := int(floored.sum()):
-            text = f"{how}. That affects {counted(count, 'test row')} of {len(predicted):,}."
+            rows = counted(count, f"{study.held} row")
+            text = f"{how}. That affects {rows} of {len(predicted):,}."
             yield Disclosure("forest_floor", "model", "note", text)
 
 
