@@ -36,7 +36,7 @@ def covered(observed, risk):
     pairs = [
         (large["intercept"], 0),
         (large["log_ratio"], 0),
-        (recalibration.slope(observed, risk), 1),
+        (recalibration.slope(observed, observed.link(risk)), 1),
         (
             recalibration.smooth_curve(observed, risk, observed.sample.cluster, points),
             logit(points),

@@ -43,7 +43,7 @@ def test_a_binomial_slope_and_intercept_are_rs(gbsg):
     risk = expit(gbsg.lp.to_numpy())
     # rms::val.prob(plogis(lp), status)["Slope"], and
     # sandwich::vcovCL(glm(status ~ lp, binomial), age)
-    slope = recalibration.slope(observed, risk)
+    slope = recalibration.slope(observed, observed.link(risk))
     assert slope.value == pytest.approx(1.5348618557, rel=1e-8)
     # R corrects by the number of clusters, and we by their effective number.
     clusters, effective = gbsg.age.nunique(), slope.df + 1
@@ -59,7 +59,7 @@ def test_a_censored_slope_and_observed_risk_are_rs(gbsg):
     observed = Observed.of(sample_of(gbsg.status, time=gbsg.rfstime), 1826)
     risk = -np.expm1(-np.exp(gbsg.lp.to_numpy()))
     # coxph(Surv(pmin(rfstime, 1826), status * (rfstime <= 1826)) ~ lp, gbsg, robust = TRUE)
-    slope = recalibration.slope(observed, risk)
+    slope = recalibration.slope(observed, observed.link(risk))
     assert slope.value == pytest.approx(1.2750411390, rel=1e-7)
     assert slope.se == pytest.approx(0.126023024 * np.sqrt(686 / 685), rel=1e-5)
     # summary(survfit(Surv(rfstime, status) ~ 1, gbsg), times = 1826), whose error is Greenwood's
@@ -105,7 +105,7 @@ def test_censoring_does_not_bend_the_curve_or_the_net_benefit_of_true_risks():
 def test_risks_that_part_the_outcomes_or_do_not_vary_have_no_slope():
     y = np.repeat([0, 1], 30)
     observed = Observed.of(sample_of(y))
-    assert recalibration.slope(observed, np.linspace(0.1, 0.9, 60)) is None
+    assert recalibration.slope(observed, np.linspace(-2, 2, 60)) is None
     assert recalibration.slope(observed, np.full(60, 0.4)) is None
     assert (
         recalibration.smooth_curve(

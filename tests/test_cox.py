@@ -290,7 +290,7 @@ def test_rows_that_are_alike_and_censored_together_are_not_copies():
 def test_a_predictor_of_censoring_is_named_and_gets_no_credit_from_the_forest():
     frame = designs.dependent_censoring(rng(), 1000)[0]
     analysis = analyse(frame, follow_up="time")
-    named = np.array(analysis.study.names)[predicts_censoring(analysis.study)]
+    named = np.array(analysis.study.names)[predicts_censoring(analysis.study, analysis.study.train)]
     assert set(named) == {"x1", "x2"}
     assert out_of_bag_test(analysis.forest, Bench(analysis.study, analysis.config))[1] == 1
 

@@ -68,7 +68,8 @@ def test_proportional_hazards_are_tested_as_by_cox_zph():
     wanted = [9.911901094, 1.133657175, 4.276350893, 0.200137148, 10.592916593, 22.459548729]
     assert table["chi_square"].tolist() == pytest.approx(wanted, rel=1e-6)
     assert table["df"].tolist() == [1, 1, 1, 1, 2, 6]
-    assert table.loc["age", "p_adjusted"] == pytest.approx(5 * 0.001642134034, rel=1e-5)
+    assert table.loc["age", "p"] == pytest.approx(0.001642134034, rel=1e-5)
+    assert table.loc["age", "p_adjusted"] == 5 * table.loc["age", ["p", "p_robust"]].max()
 
 
 def test_an_effect_that_fades_is_disclosed_and_a_steady_one_is_not():

@@ -26,8 +26,10 @@ def standings(
         evaluation.overall(metric).reindex(list(evaluation.labels))
         for metric in ("deviance_explained", order)
     )
-    # About three standard errors, since this is a second chance.
-    orders = ordering["value"] - chance > 1.5 * (ordering["value"] - ordering["low"])
+    # About three standard errors, since this is a second chance. A refitted model's interval is
+    # that wide already.
+    margins = [1.0 if evaluation.forecasts[model].is_refitted else 1.5 for model in ordering.index]
+    orders = ordering["value"] - chance > (ordering["value"] - ordering["low"]) * margins
     # Under an offset the model with no predictors orders the rows too, so order proves nothing.
     orders &= evaluation.overall(order)["value"].get(NULL, chance) == chance
     in_training = _shown_in_training(record, credit)
@@ -64,8 +66,8 @@ def standing_disclosures(
         share = f"the share of deviance that it explains is {explained_share(row)}"
         if found[model] == "none":
             text = (
-                f"The {label} is not shown to be better than {evaluation.mark}: on the {held} rows, "
-                f"{share}. Its rankings may be noise."
+                f"The {label} is not shown to be better than {evaluation.mark}: on the {held} "
+                f"rows, {share}. Its rankings may be noise."
             )
             yield Disclosure("no_better_than_mean", "model", severity, text)
         elif found[model] == "orders":

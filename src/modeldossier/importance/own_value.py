@@ -39,7 +39,7 @@ def out_of_bag_test(forest: Forest, bench: Bench) -> np.ndarray:
     batches = [singly(len(study.names)), [list(g.members) for g in study.correlation.groups]]
     p = np.concatenate([_test_sets(forest, bench, sets, rng) for sets in batches if sets])
     # A forest is also noisier where follow-up is short, and no shuffle can hold an outcome fixed.
-    uneven = predicts_censoring(study)
+    uneven = predicts_censoring(study, study.train)
     return np.where([uneven[members].any() for sets in batches for members in sets], 1.0, p)
 
 

@@ -121,12 +121,11 @@ def in_the_large(observed: Observed, risk: np.ndarray) -> dict[str, Estimate]:
     }
 
 
-def slope(observed: Observed, risk: np.ndarray) -> Estimate | None:
+def slope(observed: Observed, eta: np.ndarray) -> Estimate | None:
     """The coefficient of the model's own linear predictor, in a logistic or a Cox fit.
 
-    None if the risks do not vary, or part the outcomes perfectly.
+    None if it does not vary, or parts the outcomes perfectly.
     """
-    eta = observed.link(risk)
     if observed.events < FEWEST_EVENTS or not _varies(eta):
         return None
     sd = eta.std()

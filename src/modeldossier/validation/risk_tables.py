@@ -33,7 +33,9 @@ class Risks:
     forecast: Forecast
     """(repeats, rows, horizons), with one horizon for a binomial outcome."""
     floor: float
-    """How far from 0 and 1 they are kept where their logarithm is taken."""
+    """How far from 0 and 1 a binomial model's are kept where their logarithm is taken."""
+    predicted: Forecast
+    """(repeats, rows, 1). A large hazard is lost in its risk, which rounds to 1."""
 
 
 def risk_tables(
@@ -45,9 +47,9 @@ def risk_tables(
         observed = Observed.of(study.test, horizon)
         for risks in models:
             plain = _at(risks.forecast, place, 0.0)
-            floored = _at(risks.forecast, place, risks.floor)
+            floored = _at(risks.forecast, place, risks.floor * (horizon is None))
             found = {
-                "recalibration": _recalibration(study, observed, floored),
+                "recalibration": _recalibration(study, observed, floored, risks.predicted),
                 "calibration_curve": _curve(study, observed, floored),
                 "decision_curve": _decisions(study, observed, plain),
             }
@@ -68,14 +70,17 @@ def _at(forecast: Forecast, place: int, floor: float) -> Forecast:
     return replace(forecast, values=values, levelled=levelled)
 
 
-def _recalibration(study: Study, observed: Observed, forecast: Forecast) -> Rows:
-    def statistic(_: Sample, risk: np.ndarray) -> dict[str, Estimate]:
+def _recalibration(
+    study: Study, observed: Observed, forecast: Forecast, predicted: Forecast
+) -> Rows:
+    def statistic(_: Sample, risk: np.ndarray, hazard: np.ndarray) -> dict[str, Estimate]:
         # A model that is refitted on the other folds has the rows' mean outcome by construction.
         found = {} if forecast.is_refitted else recalibration.in_the_large(observed, risk)
-        slope = recalibration.slope(observed, risk)
+        eta = observed.link(risk) if observed.horizon is None else study.family.linear(hazard)[:, 0]
+        slope = recalibration.slope(observed, eta)
         return found if slope is None else found | {"slope": slope}
 
-    for metric, found in held_out(study, statistic, forecast, compares=True).items():
+    for metric, found in held_out(study, statistic, forecast, predicted, compares=True).items():
         figures = np.array([found.value, found.low, found.high], dtype=float)
         if not found.se > 1e-12:
             figures[1:] = np.nan

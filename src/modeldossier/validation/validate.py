@@ -15,6 +15,7 @@ from modeldossier.evaluation.performance import Evaluation, overall
 from modeldossier.models.model import Model
 from modeldossier.sample import Sample
 from modeldossier.study.study import Study
+from modeldossier.study.uneven_censoring import external_censoring
 from modeldossier.tables import Tables
 from modeldossier.validation import cohort
 from modeldossier.validation.external import External
@@ -76,7 +77,10 @@ def held_out_risks(
     found = (
         risk_forecasts(study, models, threads) if study.family.horizons else evaluation.forecasts
     )
-    risks = [Risks(model.name, found[model.name], model.probability_floor) for model in models]
+    risks = [
+        Risks(m.name, found[m.name], m.probability_floor, evaluation.forecasts[m.name])
+        for m in models
+    ]
     return risk_tables("test", study, risks, followed_horizons(study))
 
 
@@ -101,6 +105,7 @@ def validate_on(
         risks = [_risks(external, model) for model in models]
         tables |= risk_tables(external.name, study, risks, horizons)
         if study.family.is_censored:
+            notes += external_censoring(study, external.name)
             tables |= within_follow_up(external, performance, risks, list(horizons))
     else:
         tables["recalibration"] = levels_of_outcome(external)
@@ -114,7 +119,9 @@ def validate_on(
 def _risks(external: External, model: Model) -> Risks:
     predicted = external.predictions[model.name]
     risks = model.risks_from(predicted) if model.family.is_censored else predicted
-    return Risks(model.name, Forecast.fixed(risks), model.probability_floor)
+    return Risks(
+        model.name, Forecast.fixed(risks), model.probability_floor, Forecast.fixed(predicted)
+    )
 
 
 def followed_horizons(study: Study) -> dict[int, float | None]:
