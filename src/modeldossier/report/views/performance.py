@@ -9,6 +9,8 @@ _NO_PREDICTORS = "null"
 _FEWEST_BINS = 3
 _MOST_ON_PAGE_ONE = 5
 _LEVEL = "actual_over_expected"
+_HELD_OUT = ("test", "in_sample")
+"""The samples of performance.csv that are the held-out rows, and not an external table."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Subgroups:
 
 def scores(contents: Contents) -> Scores:
     rows = contents.rows("performance", subgroup="")
-    overall = [row for row in rows if row["sample"] in ("test", "in_sample")]
+    overall = [row for row in rows if row["sample"] in _HELD_OUT]
     models = [
         Scored(model, {row["metric"]: row for row in overall if row["model"] == name})
         for name, model in [*contents.models.items(), (_NO_PREDICTORS, None)]
@@ -86,7 +88,7 @@ def calibration(contents: Contents) -> Calibration | None:
 
 def subgroups(contents: Contents) -> Subgroups:
     scored = contents.rows("performance", model=contents.record.name)
-    parts = [row for row in scored if row["subgroup"]]
+    parts = [row for row in scored if row["subgroup"] and row["sample"] in _HELD_OUT]
     wanted = dict.fromkeys([*headline(contents).metrics[:2], _LEVEL])
     metrics = [metric for metric in wanted if metric in distinct(parts, "metric")]
     rows = []
