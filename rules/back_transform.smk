@@ -36,6 +36,7 @@ rule describe_glm:
         **made("model_file"),
     log:
         "logs/describe_glm.log",
+    priority: CONTRACT_FIRST
     threads: 1
     resources:
         mem_mb=MEMORY_MB,

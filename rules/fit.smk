@@ -34,6 +34,7 @@ rule fit_unstandardized:
         **made("raw"),
     log:
         "logs/fit_unstandardized.log",
+    priority: CONTRACT_FIRST
     threads: workflow.cores
     resources:
         mem_mb=MEMORY_MB,
@@ -52,6 +53,7 @@ rule fit_standardized:
         **made("glm"),
     log:
         "logs/fit_standardized.log",
+    priority: CONTRACT_FIRST
     threads: workflow.cores
     resources:
         mem_mb=MEMORY_MB,
@@ -70,6 +72,7 @@ rule fit_final:
         **made("published"),
     log:
         "logs/fit_final.log",
+    priority: CONTRACT_FIRST
     threads: 1
     resources:
         mem_mb=MEMORY_MB,

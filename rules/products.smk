@@ -22,3 +22,6 @@ SPECIFICATION += ("follow_up", "horizons")
 
 # What a refresh adds to the inputs of the report and the seal. A plain run adds nothing.
 REFRESH = {"refresh": f"{WORK}/refresh"} if "refresh" in PLAN.provenance else {}
+
+# External tables are held to the GLM's contract, so the rules that lead to it go before the others.
+CONTRACT_FIRST = 100 if CONFIG.external else 0

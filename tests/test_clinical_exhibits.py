@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from modeldossier.sample import Sample
 from modeldossier.validation import recalibration
-from modeldossier.validation.net_benefit import net_benefit, shown_cuts, thresholds
+from modeldossier.validation.net_benefit import net_benefit, thresholds
 from modeldossier.validation.recalibration import Observed
 from simulations.analyses import analyse, public_table
 
@@ -130,12 +130,27 @@ def test_net_benefit_counts_true_and_false_positives_by_weight(gbsg):
     assert thresholds(0.004)[[0, -1]].tolist() == [0.001, 0.099]
 
 
-def test_no_two_points_of_a_decision_curve_have_a_few_units_between_them():
-    risk, cuts = np.random.default_rng(0).beta(2, 4, 150), thresholds(0.3)
-    units = np.arange(150) // 2
-    shown = cuts[shown_cuts(risk, cuts, units, [])]
-    held = pd.Series(units).groupby(np.searchsorted(shown, risk, "right")).nunique()
-    assert held.min() >= 5 and len(held) > 12
+@pytest.mark.parametrize("favourable", ["0", "1"])
+def test_a_decision_curve_and_another_table_never_have_a_few_rows_between_them(favourable):
+    random = np.random.default_rng(0)
+    x = random.normal(size=1000)
+    frame = pd.DataFrame({"x": x, "y": 1 * (random.random(1000) < expit(1.5 * x))})
+    decision = {"cutoffs": [0.335], "favourable": favourable}
+    analysis = analyse(frame, decision=decision, glm={"folds": 3}, evidence="core")
+    tables = analysis.validation.added_to(analysis.evaluation.tables | analysis.decisions)
+    for model, predicted in analysis.evaluation.predictions.items():
+        if model not in analysis.evaluation.labels:
+            continue
+        curve, bins, roc = (
+            tables[name][tables[name]["model"] == model]
+            for name in ("decision_curve", "calibration", "roc")
+        )
+        risk, declined = np.sort(predicted[:, 0]), np.round(250 * roc["declined"])
+        own = np.unique(np.searchsorted(risk, curve["threshold"]))
+        others = [*own, *bins["rows"].cumsum(), np.searchsorted(risk, 0.335)]
+        others += list(declined if favourable == "1" else 250 - declined)
+        assert len(own) > 12
+        assert not np.isin(np.abs(own[:, None] - others), [1, 2, 3, 4]).any()
 
 
 @pytest.fixture(scope="module")

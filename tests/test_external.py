@@ -18,6 +18,7 @@ from modeldossier.errors import InputError
 from modeldossier.report.contents import Contents
 from modeldossier.report.figures.draw import draw_figures
 from modeldossier.report.source import fill
+from modeldossier.report.views import performance, validation
 from modeldossier.validation.overlap import find_overlap
 from simulations.analyses import Inspected, analyse
 
@@ -54,8 +55,8 @@ def validated(developed, frame, folder, name="B", sep=",", **options):
     given = developed.config.model_dump(exclude_unset=True)
     config = Config(**given, external={name: {"data": folder / "b.csv", **options}})
     again = Inspected(developed.table, config)
-    made = {k: v for k, v in vars(developed).items() if k not in ("config", "validation", "tables")}
-    vars(again).update(made)
+    afresh = ("config", "externals", "validation", "tables")
+    vars(again).update({k: v for k, v in vars(developed).items() if k not in afresh})
     return again
 
 
@@ -188,6 +189,14 @@ def test_poor_calibration_with_good_order_is_reported_as_that(developed, tmp_pat
     assert sorted(own) == ["external_1_curves_1", "risk_curves_1"]
 
 
+def test_an_external_tables_subgroups_are_not_shown_as_the_test_rows(tmp_path):
+    developed = analyse(people(400, 0), subgroups=["smokes"], **CORE)
+    found = validated(developed, people(240, 1), tmp_path)
+    contents = Contents(through_csv(found.tables, tmp_path / "tables"), found.evaluation.labels)
+    assert sum(part.rows for part in performance.subgroups(contents).rows) == 100
+    assert sum(part["rows"]["value"] for part in validation.subgroups(contents, "B")) == 240
+
+
 def test_a_horizon_past_the_external_follow_up_is_left_out_with_a_message(tmp_path):
     def followed(seed, longest):
         frame = people(400, seed)
@@ -205,7 +214,7 @@ def test_a_horizon_past_the_external_follow_up_is_left_out_with_a_message(tmp_pa
     (said,) = (note.text for note in found.disclosures if note.code == "external_horizon")
     assert "units of B were followed until time 5" in said
     with pytest.raises(InputError, match="'years' does not fit"):
-        _ = validated(developed, other.assign(years=other.years * 365), tmp_path).validation
+        _ = validated(developed, other.assign(years=other.years * 365), tmp_path).externals
 
 
 def test_a_name_that_the_tables_use_for_development_rows_is_refused():

@@ -198,6 +198,7 @@ class Config(Section):
             "replacement": bool(self.models or self.comparison.current),
             "decisions": self.decision.is_asked,
             "fairness": bool(self.fairness.columns),
+            "externals": bool(self.external),
         }
 
     def files(self) -> dict[str, Path]:

@@ -1,6 +1,5 @@
 """What each model does at a cut-off: approvals, bad rates, swap sets, the ROC curve and KS."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -10,6 +9,7 @@ import pandas as pd
 from modeldossier.evaluation.applicants import NO_FIGURES, Applicants
 from modeldossier.evaluation.bins import bin_count, position
 from modeldossier.evaluation.held_out import held_out
+from modeldossier.evaluation.ladder import Ladder
 from modeldossier.evaluation.performance import Evaluation
 from modeldossier.intervals import Estimate, from_influence
 from modeldossier.sample import Sample
@@ -32,27 +32,6 @@ _COLUMNS = {
 }
 
 
-class _Ladder:
-    """One model's rows by rising risk, and the places at which their totals are published.
-
-    Two such totals give that of the rows between them, so those must be enough to be shown.
-    """
-
-    def __init__(self, applicants: Applicants, risk: np.ndarray) -> None:
-        self._applicants, self._order = applicants, np.argsort(risk, kind="stable")
-        self._rungs = [0, len(risk)]
-
-    def admits(self, approved: np.ndarray) -> bool:
-        count = int(approved.sum())
-        place = bisect_left(self._rungs, count)
-        if self._rungs[place] == count:
-            return True
-        sides = slice(self._rungs[place - 1], count), slice(count, self._rungs[place])
-        if safe := all(self._applicants.may_show(self._order[side]) for side in sides):
-            self._rungs.insert(place, count)
-        return safe
-
-
 def cutoff_tables(
     applicants: Applicants, evaluation: Evaluation, cutoffs: Sequence[float]
 ) -> Tables:
@@ -62,7 +41,7 @@ def cutoff_tables(
     for model in evaluation.labels:
         predicted, against = evaluation.predictions[model], "" if model == subject else subject
         risk = applicants.risk(predicted)
-        ladder = _Ladder(applicants, risk)
+        ladder = Ladder(risk, applicants.may_show)
         policies = [(c, SAME_CUTOFF, applicants.approved(predicted, c)) for c in cutoffs]
         if against:
             policies += [(c, SAME_APPROVALS, as_many(risk, weights, theirs[c])) for c in cutoffs]
@@ -70,7 +49,7 @@ def cutoff_tables(
             keys, shown = (model, against, cutoff, basis), False
             # Beside the subject's bad rate, this one gives the net outcome of the swapped rows.
             if not against or applicants.may_show(approved ^ theirs[cutoff]):
-                shown = ladder.admits(approved)
+                shown = ladder.admits(int(approved.sum()))
             own, change = cutoff, NO_FIGURES
             if basis == SAME_APPROVALS:
                 own = applicants.as_cutoff(risk[~approved].min(initial=1.0))
@@ -84,6 +63,13 @@ def cutoff_tables(
         separation, at = ks(risk, applicants.bad, weights)
         rows["ks"].append((model, separation, applicants.as_cutoff(at) if separation else np.nan))
     return {name: pd.DataFrame(rows[name], columns=columns) for name, columns in _COLUMNS.items()}
+
+
+def published_shares(decisions: Tables, model: str) -> list[float]:
+    """The shares of the weight, from the least chance of the event, whose outcomes these give."""
+    cutoffs, roc = (t[t["model"] == model] for t in (decisions["cutoffs"], decisions["roc"]))
+    approved = np.append(cutoffs["approval_rate"].dropna(), 1 - roc["declined"])
+    return list(1 - approved if decisions["favourable"]["is_favourable"].iloc[-1] else approved)
 
 
 def as_many(risk: np.ndarray, weights: np.ndarray, approved: np.ndarray) -> np.ndarray:
@@ -154,13 +140,13 @@ def bad_rate_change(
     return {"change": from_influence(value, influence * enough, sample.groupings, weights)}
 
 
-def _roc(applicants: Applicants, risk: np.ndarray, ladder: _Ladder) -> Iterator[tuple[float, ...]]:
+def _roc(applicants: Applicants, risk: np.ndarray, ladder: Ladder) -> Iterator[tuple[float, ...]]:
     """At up to 50 steps of many rows each, among which are the calibration table's."""
     weights, bad = applicants.study.test.weights, applicants.bad
     steps = bin_count(len(risk)) * int(np.clip(len(risk) // 200, 1, 5))
     below, tied = position(risk, weights / weights.sum())
     step = np.minimum((below + tied / 2) * steps + 1e-9, steps - 1).astype(int)
     for lowest in (steps, *np.unique(step)[::-1]):
-        if ladder.admits(approved := step < lowest):
+        if ladder.admits(int((approved := step < lowest).sum())):
             kinds = (applicants.everyone, ~bad, bad)
             yield tuple(weights[kind & ~approved].sum() / weights[kind].sum() for kind in kinds)

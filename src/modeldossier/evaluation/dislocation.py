@@ -111,7 +111,7 @@ def _totals(
 ) -> pd.DataFrame:
     rows = np.bincount(cell, study.test.people, len(shown)).astype(int)
     totals = np.array([np.bincount(cell, amount, len(shown)) for amount in amounts])
-    totals[:3, ~shown & (rows > 0)] = np.nan
+    totals[:, ~shown & (rows > 0)] = np.nan
     exposure, old, new, falling, rising = totals
     divisor = np.where(exposure > 0, exposure, np.nan)
     figures = {

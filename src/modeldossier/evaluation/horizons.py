@@ -60,6 +60,11 @@ def _observed(sample: Sample, horizon: float) -> Iterator[MetricRow]:
     yield MetricRow("observed", *observed_risk(sample, horizon))
 
 
+def horizon_bins(test: Sample, risk: np.ndarray) -> np.ndarray:
+    count = min(bin_count(len(test)), max(int(test.y.sum()) // _EVENTS_PER_BIN, 1))
+    return prediction_bins(risk, test.weights, count)
+
+
 def calibration_by_horizon(study: Study, risks: Mapping[str, Forecast]) -> tuple[pd.DataFrame, int]:
     """Kaplan-Meier's risk against the mean prediction, and how many bins are withheld.
 
@@ -67,11 +72,10 @@ def calibration_by_horizon(study: Study, risks: Mapping[str, Forecast]) -> tuple
     actual risk.
     """
     test, rows, withheld = study.test, [], 0
-    count = min(bin_count(len(test)), max(int(test.y.sum()) // _EVENTS_PER_BIN, 1))
     overall = [observed_risk(test, horizon)[0] or np.nan for horizon in study.family.horizons]
     for model, own in risks.items():
         risk = own.levelled[0]
-        which = prediction_bins(risk[:, -1], test.weights, count)
+        which = horizon_bins(test, risk[:, -1])
         shown = shown_cells(study, test, which)
         withheld += int((~shown).sum())
         for k, horizon in enumerate(study.family.horizons):

@@ -12,6 +12,7 @@ from modeldossier.evaluation.bins import prediction_bins
 from modeldossier.evaluation.cells import shown_cells
 from modeldossier.evaluation.censored_metrics import follow_up_of, observed_risk
 from modeldossier.privacy import is_safe, safe_quantiles
+from modeldossier.sample import Sample
 from modeldossier.study.study import Study
 
 COLUMNS = ["model", "bin", "rows", "follow_up", "at_risk", "survival", "low", "high"]
@@ -20,12 +21,15 @@ _ROWS_PER_GROUP, _EVENTS_PER_GROUP, _ROWS_PER_STEP = 50, 15, 8
 _DAYS_IN_YEAR = 365.25
 
 
+def group_count(test: Sample) -> int:
+    count = min(len(test) // _ROWS_PER_GROUP, int(test.y.sum()) // _EVENTS_PER_GROUP)
+    return int(np.clip(count, 1 + (len(test) >= _ROWS_PER_GROUP), _MOST_GROUPS))
+
+
 def kaplan_meier_table(study: Study, model: str, predicted: np.ndarray) -> pd.DataFrame:
     """A point is left empty unless five units or none have left since the one before it."""
     test, units = study.test, study.units_of(study.test)
-    time, event, weights = follow_up_of(test)
-    count = min(len(test) // _ROWS_PER_GROUP, int(event.sum()) // _EVENTS_PER_GROUP)
-    count = int(np.clip(count, 1 + (len(test) >= _ROWS_PER_GROUP), _MOST_GROUPS))
+    (time, _, weights), count = follow_up_of(test), group_count(test)
     which = prediction_bins(study.family.reported(predicted[:, 0]), weights, count)
     steps = int(np.clip(len(test) // count // _ROWS_PER_STEP, 3, _MOST_STEPS))
     ends = safe_quantiles(time, units, [0.97])

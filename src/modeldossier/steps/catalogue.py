@@ -59,7 +59,7 @@ from modeldossier.steps.publish import (
     write_results,
 )
 from modeldossier.steps.tabulate import cut_predictors, diagnose_subject, tabulate_rates
-from modeldossier.steps.validate import validate_models
+from modeldossier.steps.validate import read_externals, validate_models
 
 STEPS: dict[str, Callable[..., object]] = {
     "table": read_data,
@@ -97,6 +97,7 @@ STEPS: dict[str, Callable[..., object]] = {
     "rates": tabulate_rates,
     "diagnostics": diagnose_subject,
     "challenged": challenge_models,
+    "externals": read_externals,
     "validation": validate_models,
     "segments": segment_rows,
     "replacement": weigh_replacement,

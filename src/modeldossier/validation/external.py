@@ -1,7 +1,8 @@
 """An external table's rows, as the models take them. Nothing is learned from them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -46,42 +47,58 @@ _HIDDEN_SHARE = 0.05
 @dataclass(frozen=True)
 class External:
     name: str
+    table: Table
     study: Study
     """The development study, with these rows as its `test`. Its units are theirs alone."""
-    predictions: dict[str, np.ndarray]
-    """By model."""
     unseen: dict[str, np.ndarray]
     """By factor, a mask of the rows whose level no training row has."""
     flow: pd.DataFrame
     disclosures: tuple[Disclosure, ...]
+    predictions: dict[str, np.ndarray] = field(default_factory=dict)
+    """By model, from `apply_models`."""
 
 
-def apply_models(
-    name: str,
-    development: Table,
-    study: Study,
-    model_file: ModelFile,
-    models: Sequence[Model],
-    config: Config,
-    threads: int,
-) -> External:
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
     try:
-        return _applied(name, development, study, model_file, models, config, threads)
+        yield
     except InputError as error:
         raise InputError(f"The external table {name!r} can't be used. {error}") from None
 
 
-def _applied(
+def take_external(
     name: str,
     development: Table,
     study: Study,
     model_file: ModelFile,
-    models: Sequence[Model],
+    own_models: Sequence[OwnModel],
     config: Config,
-    threads: int,
+) -> External:
+    with _naming(name):
+        return _taken(name, development, study, model_file, own_models, config)
+
+
+def apply_models(external: External, models: Sequence[Model], threads: int) -> External:
+    study, predictions = external.study, {}
+    frame = external.table.rows(study.test.rows)
+    for model in models:
+        blocks = model.coding.blocks if isinstance(model, Glm) else study.plain.blocks
+        sample = replace(study.test, values=_values(frame, study, blocks))
+        with _naming(external.name):
+            predictions[model.name] = model.predict_on(external.table, sample, threads)
+    return replace(external, predictions=predictions)
+
+
+def _taken(
+    name: str,
+    development: Table,
+    study: Study,
+    model_file: ModelFile,
+    own_models: Sequence[OwnModel],
+    config: Config,
 ) -> External:
     source = spelled_out(config.external[name])
-    own = (name for model in models if isinstance(model, OwnModel) for name in model.used)
+    own = (name for model in own_models for name in model.used)
     inputs = [name for name in dict.fromkeys(own) if name not in study.names]
     table = read_external(source, model_file, development, study, config, inputs)
     outcome = _outcome(table.frame, study, config)
@@ -100,13 +117,7 @@ def _applied(
     misfits += [misfit for misfit in recoded(kept.frame, study) if misfit.column not in named]
     require_allowed(name, source, kept, misfits)
     apart, grouping = _as_test_rows(table, outcome, study, config)
-    frame = table.rows(apart.test.rows)
-    predictions = {}
-    for model in models:
-        blocks = model.coding.blocks if isinstance(model, Glm) else study.plain.blocks
-        sample = replace(apart.test, values=_values(frame, study, blocks))
-        predictions[model.name] = model.predict_on(table, sample, threads)
-    unseen = _unseen(frame, study)
+    unseen = _unseen(table.rows(apart.test.rows), study)
     counts_events = study.family.has_event or study.family.is_censored
     flow = flow_table(name, table.frame, {name: apart.test}, config, counts_events, repeated)
     notes = [
@@ -118,7 +129,7 @@ def _applied(
         replace(note, code=f"external_{note.code}", text=f"In {name}: {note.text}")
         for note in notes
     )
-    return External(name, apart, predictions, unseen, flow, said)
+    return External(name, table, apart, unseen, flow, said)
 
 
 def _is_news(note: Disclosure) -> bool:

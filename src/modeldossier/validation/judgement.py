@@ -70,7 +70,8 @@ def _fault(row: Any) -> Fault | None:
     is_far = not exp(-_LIMIT) <= row.value <= exp(_LIMIT)
     if row.metric == "slope":
         spread = "too extreme" if row.value < 1 else "too alike"
-        text = f"Its risks{when} are {spread}: the calibration slope is {_interval(row)}."
+        fault = f"are {spread}" if row.value > 0 else "do not rise with the observed risk"
+        text = f"Its risks{when} {fault}: the calibration slope is {_interval(row)}."
         return _if_off(text, row.value, row.low, row.high, 1, is_far)
     if row.metric in ("observed_over_expected", "actual_over_expected") and row.low > 0:
         of_class = f" of {row.of}" if getattr(row, "of", "") else ""

@@ -4,12 +4,16 @@ Net benefit is the share of rows that are true positives, less the share that ar
 times the threshold's odds (Vickers and Elkin 2006).
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from modeldossier.censoring import AtHorizon
+from modeldossier.evaluation.bins import prediction_bins
+from modeldossier.evaluation.horizons import horizon_bins
+from modeldossier.evaluation.ladder import Ladder
+from modeldossier.evaluation.risk_groups import group_count
 from modeldossier.privacy import is_safe
+from modeldossier.study.revealing import private_amounts
+from modeldossier.study.study import Study
 
 _STEPS = 100
 
@@ -30,24 +34,24 @@ def net_benefit(known: AtHorizon, risk: np.ndarray, cuts: np.ndarray) -> np.ndar
     return true - false * cuts / (1 - cuts)
 
 
-def shown_cuts(
-    risk: np.ndarray, cuts: np.ndarray, units: np.ndarray, amounts: Sequence[np.ndarray]
-) -> np.ndarray:
-    """A mask of thresholds that leave no thin cell between them, or beyond them at either end.
+def shown_cuts(study: Study, risk: np.ndarray, cuts: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The thresholds that leave no thin cell between them, or beside another table's cut.
 
-    Two neighbouring points of a curve give the events among the rows whose risk lies between them.
+    A point of the curve gives the events above its threshold. So do the edges of the calibration
+    bins and of the risk groups, and the `shares` of the weight at which `decision` cuts the rows.
     """
-    order = np.argsort(risk, kind="stable")
-    below, start = np.searchsorted(risk[order], cuts), 0
-
-    def is_safe_cell(first: int, last: int) -> bool:
-        rows = order[first:last]
-        return not len(rows) or is_safe(units[rows], *(amount[rows] for amount in amounts))
-
-    shown = np.zeros(len(cuts), dtype=bool)
-    for index, end in enumerate(below):
-        if is_safe_cell(start, end):
-            shown[index], start = True, end
-    while shown.any() and not is_safe_cell(below[shown][-1], len(risk)):
-        shown[below == below[shown][-1]] = False
-    return shown
+    test, order = study.test, np.argsort(risk, kind="stable")
+    units, amounts = study.units_of(test), private_amounts(study.family, test)
+    if study.family.is_censored:
+        bins = [horizon_bins(test, risk), prediction_bins(risk, test.weights, group_count(test))]
+    else:
+        bins = [prediction_bins(risk, test.rate_weights)]
+    rising = np.cumsum(test.weights[order]) / test.weights.sum()
+    given = [np.searchsorted(rising, shares + 1e-10), *(np.bincount(b).cumsum() for b in bins)]
+    ladder = Ladder(
+        risk,
+        lambda rows: is_safe(units[rows], *(amount[rows] for amount in amounts)),
+        np.concatenate(given).tolist(),
+    )
+    counts = np.searchsorted(risk[order], cuts)
+    return cuts[np.isin(counts, [c for c in np.unique(counts).tolist() if ladder.admits(c)])]

@@ -9,7 +9,6 @@ import pandas as pd
 from modeldossier.evaluation.held_out import Forecast, held_out
 from modeldossier.intervals import Estimate
 from modeldossier.sample import Sample
-from modeldossier.study.revealing import private_amounts
 from modeldossier.study.study import Study
 from modeldossier.tables import Tables
 from modeldossier.validation import recalibration
@@ -36,6 +35,8 @@ class Risks:
     """How far from 0 and 1 a binomial model's are kept where their logarithm is taken."""
     predicted: Forecast
     """(repeats, rows, 1). A large hazard is lost in its risk, which rounds to 1."""
+    cut_at: Sequence[float] = ()
+    """The shares of the rows, by rising risk, whose outcomes the tables of `decision` give."""
 
 
 def risk_tables(
@@ -51,7 +52,7 @@ def risk_tables(
             found = {
                 "recalibration": _recalibration(study, observed, floored, risks.predicted),
                 "calibration_curve": _curve(study, observed, floored),
-                "decision_curve": _decisions(study, observed, plain),
+                "decision_curve": _decisions(study, observed, plain, risks.cut_at),
             }
             for name, own in found.items():
                 rows[name] += [(risks.model, sample, horizon, *row) for row in own]
@@ -107,13 +108,14 @@ def _curve(study: Study, observed: Observed, forecast: Forecast) -> Rows:
         yield from zip(points, *recalibration.curve_risks(curve), strict=True)
 
 
-def _decisions(study: Study, observed: Observed, forecast: Forecast) -> Rows:
+def _decisions(
+    study: Study, observed: Observed, forecast: Forecast, cut_at: Sequence[float]
+) -> Rows:
     known, repeats = observed.known, forecast.levelled
     rate = float(np.average(known.happened, weights=known.known_weights))
     cuts = thresholds(rate)
     if not study.every_total:
-        amounts = private_amounts(study.family, study.test)
-        cuts = cuts[shown_cuts(repeats[0], cuts, study.units_of(study.test), amounts)]
+        cuts = shown_cuts(study, repeats[0], cuts, np.array(cut_at))
     if len(cuts) and observed.events >= recalibration.FEWEST_EVENTS:
         benefit = np.mean([net_benefit(known, risk, cuts) for risk in repeats], axis=0)
         yield from zip(cuts, benefit, rate - (1 - rate) * cuts / (1 - cuts), strict=True)

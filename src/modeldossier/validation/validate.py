@@ -9,6 +9,7 @@ import pandas as pd
 
 from modeldossier.config.schema import Config
 from modeldossier.disclosure import Disclosure
+from modeldossier.evaluation.cutoffs import published_shares
 from modeldossier.evaluation.held_out import Forecast
 from modeldossier.evaluation.horizons import risk_forecasts
 from modeldossier.evaluation.performance import Evaluation, overall
@@ -72,13 +73,18 @@ def development_flow(frame: pd.DataFrame, study: Study, config: Config) -> pd.Da
 
 
 def held_out_risks(
-    study: Study, models: Sequence[Model], evaluation: Evaluation, threads: int
+    study: Study,
+    models: Sequence[Model],
+    evaluation: Evaluation,
+    decisions: Tables | None,
+    threads: int,
 ) -> Tables:
     found = (
         risk_forecasts(study, models, threads) if study.family.horizons else evaluation.forecasts
     )
+    cut_at = {m.name: published_shares(decisions, m.name) if decisions else () for m in models}
     risks = [
-        Risks(m.name, found[m.name], m.probability_floor, evaluation.forecasts[m.name])
+        Risks(m.name, found[m.name], m.probability_floor, evaluation.forecasts[m.name], cut_at[m.name])
         for m in models
     ]
     return risk_tables("test", study, risks, followed_horizons(study))
@@ -143,13 +149,13 @@ def horizon_disclosures(study: Study, name: str | None) -> Iterator[Disclosure]:
         return
     text = (
         f"Fewer than {_FEWEST_FOLLOWED} units of {name or f'the {study.held} rows'} were followed "
-        f"until time {listed(past)}, so the calibration of the risks by then could not be checked. "
-        "Add a shorter time to `horizons`"
+        f"until time {listed(past)}, so the calibration of the risks by then could not be checked."
     )
+    text += "" if followed else " Add a shorter time to `horizons`."
     if name is None:
-        yield Disclosure("held_out_horizon", "data", "caution", f"{text}.")
+        yield Disclosure("held_out_horizon", "data", "caution", text)
     else:
-        text += ", and check that its follow-up is in the development table's unit."
+        text += " Check that its follow-up is in the development table's unit."
         yield Disclosure("external_horizon", "data", "caution" if followed else "serious", text)
 
 

@@ -28,7 +28,7 @@ _NONE: dict[str, Any] = {"color": INK, "linewidth": 0.6}
 
 def curves(contents: Contents, view: Curves) -> Figure:
     legend = [(model_name(model), _plain(model)) for model in view.models]
-    legend += [("Treat all", _ALL), ("Treat none", _NONE)]
+    legend += [("Act on all", _ALL), ("Act on none", _NONE)]
     figure, axes = panels(2 * len(view.horizons), 2, 1.75, legend=legend_height(len(legend)))
     for horizon, left, right in zip(view.horizons, axes[::2], axes[1::2], strict=True):
         when = "" if horizon is None else f" at {as_given(horizon)}"

@@ -99,6 +99,8 @@ def subgroups(contents: Contents, name: str) -> Excerpt[dict[str, Row]]:
 def recalibration(contents: Contents, name: str | None = None) -> Results:
     """On an external table, or else on the development table's own rows."""
     wanted = ("observed", "predicted", "observed_over_expected", "mean_error_in_sd")
+    if name is None and contents.family.is_censored:
+        wanted = wanted[2:]  # The table of horizons has the two risks.
     rows = _of_sample(contents, "recalibration", name)
     return _results(contents, rows, (*wanted, "intercept", "slope"))
 
