@@ -153,6 +153,24 @@ def test_a_decision_curve_and_another_table_never_have_a_few_rows_between_them(f
         assert not np.isin(np.abs(own[:, None] - others), [1, 2, 3, 4]).any()
 
 
+def test_calibration_bins_give_way_to_a_cut_off_that_is_one_row_from_their_edge():
+    score = np.tile((np.arange(200) + 0.5) / 200, 2)
+    frame = pd.DataFrame({"score": score, "x": np.random.default_rng(1).normal(size=400)})
+    frame["y"] = 1 * (np.random.default_rng(0).random(400) < score)
+    frame["side"] = np.repeat(["train", "test"], 200)
+    settings = {"evidence": "core", "split": {"column": "side"}, "subject": "old"}
+    settings["models"] = {"old": {"column": "score", "fitted_on": "other_data"}}
+    tables = analyse(frame, decision={"cutoffs": [0.4, 0.905]}, **SMALL | settings).tables
+    cutoffs, bins, lift = (
+        tables[name].query("model == 'old'") for name in ("cutoffs", "calibration", "performance")
+    )
+    assert cutoffs["approved"].tolist() == [80, 181] and cutoffs["bad_rate"].notna().all()
+    assert bins["actual"].isna().tolist() == [False] * 8 + [True] * 2
+    assert tables["residuals"]["residual"].isna().tolist() == [False] * 8 + [True] * 2
+    assert lift.query("metric == 'lift'")["value"].isna().tolist() == [True]
+    assert "withheld_bins" in set(tables["disclosures"]["code"])
+
+
 @pytest.fixture(scope="module")
 def patients():
     random, rows = np.random.default_rng(0), 900
@@ -250,6 +268,19 @@ def test_the_cohort_is_described_by_sample_and_by_outcome(patients):
             # For privacy it may be a few places from the exact quartile.
             below = (rows["size"] < cohort.at[(*key, "size", ""), name]).sum()
             assert abs(below - share * len(rows)) <= 4
+
+
+def test_a_special_value_is_not_counted_as_missing_and_does_not_give_a_gap_away():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"dose": random.normal(5, 1, 300), "y": random.integers(2, size=300)})
+    frame.loc[:39, "dose"], frame.loc[40, "dose"] = -9, np.nan
+    frame["side"] = np.where(frame.index < 220, "train", "test")
+    settings = {"evidence": "core", "report": {"clinical": True}, "split": {"column": "side"}}
+    analysis = analyse(frame, predictors={"dose": {"special": [-9]}}, **SMALL | settings)
+    dose = tables_of(analysis)["cohort"].query("variable == 'dose' and sample == 'train'")
+    whole, events = (dose[dose["outcome"] == label] for label in ("", "1"))
+    assert whole["rows"].tolist() == [179, 40] and whole["missing"].tolist() == [1, 1]
+    assert events["rows"].isna().tolist() == [False, True] and events["missing"].isna().all()
 
 
 def test_a_level_of_a_few_units_has_no_count_by_outcome():

@@ -48,6 +48,13 @@ def test_a_loans_term_a_balance_and_years_of_service_are_fair_predictors(table, 
     assert not said(table, target=target)
 
 
+@pytest.mark.parametrize("time", ["years", "months_in_force", "time_at_risk"])
+def test_a_time_that_is_named_by_its_unit_is_found_although_it_barely_predicts(time):
+    lung = public_table("survival", "cancer").query("inst not in (1, 12)")
+    lung[time] = lung.pop("time") / 365.25
+    assert said(lung, target="status")["follow_up_ignored"].predictors == (time,)
+
+
 def test_the_config_can_say_that_a_tenure_is_known_from_the_start():
     assert said("modeldata wa_churn", target="churn")["follow_up_ignored"].predictors == ("tenure",)
     assert not said("modeldata wa_churn", target="churn", keep=["tenure"])

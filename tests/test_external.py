@@ -189,12 +189,16 @@ def test_poor_calibration_with_good_order_is_reported_as_that(developed, tmp_pat
     assert sorted(own) == ["external_1_curves_1", "risk_curves_1"]
 
 
-def test_an_external_tables_subgroups_are_not_shown_as_the_test_rows(tmp_path):
-    developed = analyse(people(400, 0), subgroups=["smokes"], **CORE)
-    found = validated(developed, people(240, 1), tmp_path)
+def test_an_external_table_has_its_own_subgroups_and_the_training_rows_lines(tmp_path):
+    developed = analyse(people(400, 0), subgroups=["ward"], **CORE)
+    other = people(240, 1)
+    other.loc[1, "smokes"] = 9
+    found = validated(developed, other, tmp_path)
     contents = Contents(through_csv(found.tables, tmp_path / "tables"), found.evaluation.labels)
     assert sum(part.rows for part in performance.subgroups(contents).rows) == 100
     assert sum(part["rows"]["value"] for part in validation.subgroups(contents, "B")) == 240
+    smokes = found.tables["cohort"].query("sample == 'B' and variable == 'smokes'")
+    assert smokes[["level", "rows", "outside"]].to_numpy().tolist() == [["1", 60, 1]]
 
 
 def test_a_horizon_past_the_external_follow_up_is_left_out_with_a_message(tmp_path):

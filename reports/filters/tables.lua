@@ -53,7 +53,7 @@ end
 -- Each column gets at least its longest word and at most its longest cell. Between the two, width
 -- goes with the root of the mean cell, which keeps rows low.
 local function widths(t)
-  local least, most, mean = {}, {}, {}
+  local least, most, mean, whole, needed = {}, {}, {}, {}, 0
   for column = 1, #t.align do
     local heading = t.header and not (t.grid and column > 1) and t.header[column].text or ""
     local low, high = longest_word(heading) + 1, math.min(length(heading), 14)
@@ -63,12 +63,17 @@ local function widths(t)
       low = math.max(low, longest_word(row[column].text))
       high = math.max(high, length(row[column].text))
     end
-    if high <= WORD + 4 then low = math.max(low, high - 1) end -- a number and its interval
-    if t.grid and column > 1 then low, high = 3, 3 end
+    -- A number and its interval take one line if there is room, and never more than about two.
+    if t.align[column] == "right" then low = math.max(low, 0.55 * high) end
+    local one_line = high <= WORD + 4 and math.max(low, high - 1) or low
+    if t.grid and column > 1 then low, one_line, high = 3, 3, 3 end
     if t.form and column > 1 then high = 24 end
     local padding = PADDING + (tables.indented(t, column) and 2 or 0)
     least[column], most[column] = low + padding, math.max(low, high) + padding
+    whole[column] = one_line + padding
+    needed = needed + whole[column]
   end
+  if needed <= 1.05 * LINE then least = whole end
   local shares, total = {}, 0
   for step = 0, 400 do
     total = 0

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from modeldossier.evaluation.applicants import NO_FIGURES, Applicants
-from modeldossier.evaluation.bins import bin_count, position
+from modeldossier.evaluation.bins import bin_count, position, prediction_bins
 from modeldossier.evaluation.held_out import held_out
-from modeldossier.evaluation.ladder import Ladder
+from modeldossier.evaluation.ladder import Ladder, places_of
 from modeldossier.evaluation.performance import Evaluation
 from modeldossier.intervals import Estimate, from_influence
 from modeldossier.sample import Sample
+from modeldossier.study.study import Study
 from modeldossier.tables import Tables
 
 SAME_CUTOFF, SAME_APPROVALS = "same_cutoff", "same_approval_rate"
@@ -68,8 +69,21 @@ def cutoff_tables(
 def published_shares(decisions: Tables, model: str) -> list[float]:
     """The shares of the weight, from the least chance of the event, whose outcomes these give."""
     cutoffs, roc = (t[t["model"] == model] for t in (decisions["cutoffs"], decisions["roc"]))
-    approved = np.append(cutoffs["approval_rate"].dropna(), 1 - roc["declined"])
+    is_shown = cutoffs["bad_rate"].notna() | cutoffs["declined_bad_rate"].notna()
+    approved = np.append(cutoffs["approval_rate"][is_shown], 1 - roc["declined"])
     return list(1 - approved if decisions["favourable"]["is_favourable"].iloc[-1] else approved)
+
+
+def bins_beside_cutoffs(study: Study, decisions: Tables, model: str, risk: np.ndarray) -> list[int]:
+    """The calibration bins, from 1, that have a few units between an edge and a published cut."""
+    applicants, weights = Applicants(study, False), study.test.rate_weights
+    cuts = places_of(published_shares(decisions, model), risk, study.test.weights)
+    order, near = np.argsort(risk, kind="stable"), set[int]()
+    for number, edge in enumerate(np.bincount(prediction_bins(risk, weights)).cumsum()[:-1], 1):
+        sides = cuts[cuts < edge].max(initial=0), cuts[cuts > edge].min(initial=len(risk))
+        if not all(map(applicants.may_show, (order[sides[0] : edge], order[edge : sides[1]]))):
+            near |= {number, number + 1}
+    return sorted(near)
 
 
 def as_many(risk: np.ndarray, weights: np.ndarray, approved: np.ndarray) -> np.ndarray:
@@ -144,8 +158,10 @@ def _roc(applicants: Applicants, risk: np.ndarray, ladder: Ladder) -> Iterator[t
     """At up to 50 steps of many rows each, among which are the calibration table's."""
     weights, bad = applicants.study.test.weights, applicants.bad
     steps = bin_count(len(risk)) * int(np.clip(len(risk) // 200, 1, 5))
-    below, tied = position(risk, weights / weights.sum())
+    # By the chance of the event, as the bins are, so that a row on an edge goes the same way.
+    below, tied = position(-risk if applicants.event_is_good else risk, weights / weights.sum())
     step = np.minimum((below + tied / 2) * steps + 1e-9, steps - 1).astype(int)
+    step = steps - 1 - step if applicants.event_is_good else step
     for lowest in (steps, *np.unique(step)[::-1]):
         if ladder.admits(int((approved := step < lowest).sum())):
             kinds = (applicants.everyone, ~bad, bad)

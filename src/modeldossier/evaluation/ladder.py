@@ -4,9 +4,15 @@ Two such totals give that of the rows between them, even where two tables hold t
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
+
+
+def places_of(shares: Sequence[float], risk: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """How many of the lowest rows have each of these shares of the weight."""
+    rising = np.cumsum(weights[np.argsort(risk, kind="stable")]) / weights.sum()
+    return np.searchsorted(rising, np.array(shares) + 1e-10)
 
 
 class Ladder:

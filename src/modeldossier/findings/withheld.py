@@ -8,6 +8,7 @@ import pandas as pd
 
 from modeldossier.disclosure import Disclosure
 from modeldossier.evaluation.cells import shows_spread
+from modeldossier.evaluation.cutoffs import bins_beside_cutoffs
 from modeldossier.evaluation.performance import Evaluation
 from modeldossier.findings.study_tables import disclosures_table
 from modeldossier.importance.coefficients import StandardizedCoefficient
@@ -74,6 +75,7 @@ def withhold(tables: Tables, study: Study, evaluation: Evaluation) -> Tables:
         notes = [
             *_outlying_predictors(sheet, study),
             *_outlying_outcomes(sheet, study, evaluation),
+            *_beside_cutoffs(sheet, study, evaluation),
             *_small_cells(tables, evaluation),
         ]
     earlier = [
@@ -168,6 +170,35 @@ def _outlying_outcomes(
             f"{more} {_SWITCH}"
         )
         yield Disclosure("withheld_errors", "data", "caution", text)
+
+
+def _beside_cutoffs(sheet: _Blanking, study: Study, evaluation: Evaluation) -> Iterator[Disclosure]:
+    """The config asks for the cut-off, so it is the bins that give way."""
+    count = 0
+    for place, model in enumerate(evaluation.labels if "cutoffs" in sheet.tables else ()):
+        bins = bins_beside_cutoffs(study, sheet.tables, model, evaluation.predictions[model][:, 0])
+        table = sheet.tables["calibration"]
+        own = table["model"] == model
+        hidden = own & table["bin"].isin(bins)
+        count += int(hidden.sum())
+        outcomes = {name: table[name].mask(hidden) for name in ("actual", "low", "high", "lift")}
+        sheet.tables["calibration"] = table.assign(**outcomes)
+        if not place:
+            sheet.blank("residuals", ("residual", "low", "high"), bin=bins)
+        if table["bin"][own].max() in bins:
+            lift = {"metric": ["lift"]}
+            rows = {"sample": ["test", "in_sample"], "subgroup": [""], "model": [model]}
+            sheet.blank("performance", ("value", "low", "high"), **lift, **rows)
+            for side in ("model", "against"):
+                figures = ("difference", "low", "high", "se", "p")
+                sheet.blank("comparison", figures, **lift, **{side: [model]})
+    if count:
+        text = (
+            f"The outcomes, residuals and lift of {counted(count, 'calibration bin')} are withheld. "
+            "Each has an edge that is only a few units from a cut-off, so the two together would "
+            f"give those units' outcomes. {_SWITCH}"
+        )
+        yield Disclosure("withheld_bins", "data", "note", text)
 
 
 def _small_cells(tables: Tables, evaluation: Evaluation) -> Iterator[Disclosure]:

@@ -32,6 +32,9 @@ _SPAN = re.compile(
     r"|zeit|[a-z]*dauer|tage|monate|temps|dur[eé]e|jours|mois|suivi|tiempo|tempo|d[ií]as|meses"
 )
 """A word that may also name a laboratory value, a loan's term or a length of service."""
+_UNITS = re.compile("time|days|weeks|months|years|yrs")
+_FILLERS = ("in", "of", "on", "to", "at", "force", "book", "books", "risk", "study", "policy")
+"""As in `months_in_force` and `time_at_risk`."""
 _STATUS = re.compile(
     rf"(.*(stat(us)?|cens(or|ored)?|dead|died|alive|surviv|delta|{_ENDPOINTS})(ed|d)?|rel)(flag|ind)?\d?"
     r"|d\d|ereignis|statut|estado|evento|[eé]v[eé]nement"
@@ -185,10 +188,10 @@ def _follow_up(column: pd.Series, event: pd.Series) -> AtRisk | None:
 
 
 def _span(name: str) -> int:
-    """How surely it names a time: 3 for `time`, 2 for `days`, 1 for `days_sick`, or 0."""
-    if is_named(_TIME, name):
+    """How surely it names a time: 3 for `time` or `days`, 2 for `spell`, 1 for `days_sick`."""
+    words = [word for word in name_words(name) if word not in _FILLERS]
+    if is_named(_TIME, name) or _UNITS.fullmatch("".join(words)):
         return 3
-    words = [word for word in name_words(name) if word not in ("in", "of", "on", "to")]
     found = [bool(_SPAN.fullmatch(word)) for word in words]
     return any(found) + (bool(found) and all(found))
 

@@ -38,6 +38,12 @@ class Variable:
     """The places of the levels to list, in their order."""
     unseen: np.ndarray | None = None
     """A mask of the rows whose level no training row has."""
+    special: tuple[tuple[str, np.ndarray], ...] = ()
+    """The label of each special value, and a mask of its rows. Those are NaN in `values`."""
+
+    @property
+    def gaps(self) -> np.ndarray:
+        return np.isnan(self.values) & ~np.any([rows for _, rows in self.special], axis=0)
 
 
 def variables(
@@ -51,15 +57,15 @@ def variables(
             yield _factor(block, column, order, unseen.get(name))
             continue
         amounts, trained = predictor.ordinary(column), predictor.ordinary(study.train.values[:, j])
-        # Another table's 1 and 2 in place of 0 and 1 must show, so both samples decide.
-        if all(np.isin(x[~np.isnan(x)], (0, 1)).all() for x in (trained, amounts)):
-            yield Variable("predictor", name, amounts, ("0", "1"), (1,))
-        else:
-            yield Variable("predictor", name, amounts)
-        for value in predictor.special:
+        special = tuple((special_label(value), column == value) for value in predictor.special)
+        # The training rows decide, so that each line has every sample. `outside` counts any others.
+        if np.isin(trained[~np.isnan(trained)], (0, 1)).all():
+            odd = ~np.isnan(amounts) & ~np.isin(amounts, (0, 1))
             yield Variable(
-                "predictor", name, 1.0 * (column == value), ("", special_label(value)), (1,)
+                "predictor", name, np.where(odd, 0, amounts), ("0", "1"), (1,), odd, special
             )
+        else:
+            yield Variable("predictor", name, amounts, special=special)
     target, classes = str(names["outcome"]), study.classes
     if classes:
         listed = range(len(classes)) if study.family.per_class else [1]
@@ -125,7 +131,9 @@ def _shown_by_outcome(study: Study, variable: Variable) -> tuple[list[bool], boo
     """Whether the outcomes of each listed level may be shown, and those of the missing values."""
     gaps, count = np.isnan(variable.values), max(len(variable.levels), 1)
     cell = np.where(gaps, count, variable.values if variable.levels else 0).astype(np.intp)
-    rows = np.bincount(cell, minlength=count + 1)
+    for place, (_, own) in enumerate(variable.special, count + 1):
+        cell[own] = place
+    rows = np.bincount(cell, minlength=count + 1 + len(variable.special))
     block = _block(study, variable) if variable.role == "predictor" else None
     if isinstance(block, Factor) and not study.every_total:
         # levels.csv has the totals of the model's slots, so a part of a slot would give the rest.
@@ -135,9 +143,10 @@ def _shown_by_outcome(study: Study, variable: Variable) -> tuple[list[bool], boo
         shown = shown_cells(study, study.train, slots, len(block.slot_terms))[slot_of]
         shown &= np.bincount(slots, minlength=1)[slot_of] == rows
     else:
-        shown = shown_cells(study, study.train, cell, count + 1)
+        shown = shown_cells(study, study.train, cell, len(rows))
     shown |= rows == 0
-    return [bool(shown[place]) for place in variable.shown or (0,)], bool(shown[count])
+    places = [*(variable.shown or (0,)), *range(count + 1, len(rows))]
+    return [bool(shown[place]) for place in places], bool(shown[count])
 
 
 def _block(study: Study, variable: Variable) -> object:
@@ -150,16 +159,20 @@ def _described(
     known = inside & ~np.isnan(variable.values)
     values, counts = variable.values[known], people[known]
     about = {"role": variable.role, "variable": variable.name}
-    about["missing"] = int(people[inside & ~known].sum())  # type: ignore[assignment]
+    about["missing"] = int(people[inside & variable.gaps].sum())  # type: ignore[assignment]
     if not variable.levels:
         quartiles = _quartiles(values, counts, units[known], study.every_total)
         yield about | {"kind": "number", "rows": int(counts.sum())} | quartiles
-        return
-    totals = np.bincount(values.astype(np.intp), counts, len(variable.levels))
-    for place in variable.shown:
-        share = totals[place] / people[inside].sum()
-        level = {"kind": "level", "level": variable.levels[place]}
-        yield about | level | {"rows": int(totals[place]), "share": share}
+    for level, own in _levels(variable):
+        rows = int(people[inside & own].sum())
+        share = rows / people[inside].sum()
+        yield about | {"kind": "level", "level": level, "rows": rows, "share": share}
+
+
+def _levels(variable: Variable) -> Iterator[tuple[str, np.ndarray]]:
+    """The levels to list, and then the special values, each with a mask of its rows."""
+    yield from ((variable.levels[place], variable.values == place) for place in variable.shown)
+    yield from variable.special
 
 
 def _quartiles(values: np.ndarray, people: np.ndarray, units: np.ndarray, exact: bool) -> Record:
@@ -182,13 +195,21 @@ def _quartiles(values: np.ndarray, people: np.ndarray, units: np.ndarray, exact:
 def _compared(
     study: Study, sample: Sample, own: Variable, development: Study, trained: Variable
 ) -> Iterator[Record]:
+    if not own.levels:
+        yield _compared_number(study, sample, own, development, trained)
+    outside = np.nan if own.unseen is None else int(sample.people[own.unseen].sum())
+    for (_, here), (_, there) in zip(_levels(own), _levels(trained), strict=True):
+        moments = (
+            _moments(1.0 * here, sample.people),
+            _moments(1.0 * there, development.train.people),
+        )
+        yield {"difference": _difference(*moments), "outside": outside}
+
+
+def _compared_number(
+    study: Study, sample: Sample, own: Variable, development: Study, trained: Variable
+) -> Record:
     sides = [(own, study, sample), (trained, development, development.train)]
-    if own.levels:
-        outside = np.nan if own.unseen is None else int(sample.people[own.unseen].sum())
-        for place in own.shown:
-            moments = [_moments(1.0 * (v.values == place), rows.people) for v, _, rows in sides]
-            yield {"difference": _difference(*moments), "outside": outside}
-        return
     seen = trained.values[~np.isnan(trained.values)]
     beyond = (own.values < seen.min(initial=np.inf)) | (own.values > seen.max(initial=-np.inf))
     found: Record = {}
@@ -196,7 +217,7 @@ def _compared(
         found["outside"] = int(sample.people[beyond].sum())
     if study.every_total or all(has_safe_spread(v.values, s.units_of(r)) for v, s, r in sides):
         found["difference"] = _difference(*(_moments(v.values, r.people) for v, _, r in sides))
-    yield found
+    return found
 
 
 def _moments(values: np.ndarray, people: np.ndarray) -> tuple[float, float]:

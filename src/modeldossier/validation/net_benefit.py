@@ -4,12 +4,14 @@ Net benefit is the share of rows that are true positives, less the share that ar
 times the threshold's odds (Vickers and Elkin 2006).
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from modeldossier.censoring import AtHorizon
 from modeldossier.evaluation.bins import prediction_bins
 from modeldossier.evaluation.horizons import horizon_bins
-from modeldossier.evaluation.ladder import Ladder
+from modeldossier.evaluation.ladder import Ladder, places_of
 from modeldossier.evaluation.risk_groups import group_count
 from modeldossier.privacy import is_safe
 from modeldossier.study.revealing import private_amounts
@@ -34,24 +36,25 @@ def net_benefit(known: AtHorizon, risk: np.ndarray, cuts: np.ndarray) -> np.ndar
     return true - false * cuts / (1 - cuts)
 
 
-def shown_cuts(study: Study, risk: np.ndarray, cuts: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def shown_cuts(
+    study: Study, risk: np.ndarray, cuts: np.ndarray, shares: Sequence[float]
+) -> np.ndarray:
     """The thresholds that leave no thin cell between them, or beside another table's cut.
 
     A point of the curve gives the events above its threshold. So do the edges of the calibration
     bins and of the risk groups, and the `shares` of the weight at which `decision` cuts the rows.
     """
-    test, order = study.test, np.argsort(risk, kind="stable")
+    test = study.test
     units, amounts = study.units_of(test), private_amounts(study.family, test)
     if study.family.is_censored:
         bins = [horizon_bins(test, risk), prediction_bins(risk, test.weights, group_count(test))]
     else:
         bins = [prediction_bins(risk, test.rate_weights)]
-    rising = np.cumsum(test.weights[order]) / test.weights.sum()
-    given = [np.searchsorted(rising, shares + 1e-10), *(np.bincount(b).cumsum() for b in bins)]
+    given = [places_of(shares, risk, test.weights), *(np.bincount(b).cumsum() for b in bins)]
     ladder = Ladder(
         risk,
         lambda rows: is_safe(units[rows], *(amount[rows] for amount in amounts)),
         np.concatenate(given).tolist(),
     )
-    counts = np.searchsorted(risk[order], cuts)
+    counts = np.searchsorted(np.sort(risk), cuts)
     return cuts[np.isin(counts, [c for c in np.unique(counts).tolist() if ladder.admits(c)])]

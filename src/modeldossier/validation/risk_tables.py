@@ -115,7 +115,7 @@ def _decisions(
     rate = float(np.average(known.happened, weights=known.known_weights))
     cuts = thresholds(rate)
     if not study.every_total:
-        cuts = shown_cuts(study, repeats[0], cuts, np.array(cut_at))
+        cuts = shown_cuts(study, repeats[0], cuts, cut_at)
     if len(cuts) and observed.events >= recalibration.FEWEST_EVENTS:
         benefit = np.mean([net_benefit(known, risk, cuts) for risk in repeats], axis=0)
         yield from zip(cuts, benefit, rate - (1 - rate) * cuts / (1 - cuts), strict=True)

@@ -72,9 +72,9 @@ def headline(contents: Contents) -> Scores:
 
 
 def calibration(contents: Contents) -> Calibration | None:
-    if not contents.rows("calibration", bin=_FEWEST_BINS):
-        return None
     rows = contents.rows("calibration")
+    if len(distinct(rows, "bin")) < _FEWEST_BINS:
+        return None
     names = distinct(rows, "model")
     return Calibration(
         classes=first(4, distinct(rows, "class")),

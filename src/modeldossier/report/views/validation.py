@@ -98,9 +98,9 @@ def subgroups(contents: Contents, name: str) -> Excerpt[dict[str, Row]]:
 
 def recalibration(contents: Contents, name: str | None = None) -> Results:
     """On an external table, or else on the development table's own rows."""
-    wanted = ("observed", "predicted", "observed_over_expected", "mean_error_in_sd")
-    if name is None and contents.family.is_censored:
-        wanted = wanted[2:]  # The table of horizons has the two risks.
+    # For the held-out rows of a Cox model, the table of horizons has the two risks.
+    risks = () if name is None and contents.family.is_censored else ("observed", "predicted")
+    wanted = (*risks, "observed_over_expected", "mean_error_in_sd")
     rows = _of_sample(contents, "recalibration", name)
     return _results(contents, rows, (*wanted, "intercept", "slope"))
 
@@ -180,7 +180,7 @@ def cohort(contents: Contents, name: str | None = None) -> Cohort:
             by_column = {(row["sample"], row["outcome"]): row for row in own}
             cells = [by_column.get((total["sample"], total["outcome"])) for total in totals]
             is_last = place + 1 == min(len(levels), _MOST_LEVELS)
-            has_gaps = any(row["missing"] for row in own)
+            has_gaps = any(row["missing"] for row in variable)
             lines.append(Line(own[0], cells, not place, is_last and has_gaps))
     lines.sort(key=lambda line: line.about["role"] == "predictor")
     every = len(grouped(described, "role", "variable", "kind", "level"))
