@@ -194,7 +194,7 @@ def _beside_cutoffs(sheet: _Blanking, study: Study, evaluation: Evaluation) -> I
                 sheet.blank("comparison", figures, **lift, **{side: [model]})
     if count:
         text = (
-            f"The outcomes, residuals and lift of {counted(count, 'calibration bin')} are withheld. "
+            f"The outcomes, residuals and lift of {counted(count, 'bin')} are withheld. "
             "Each has an edge that is only a few units from a cut-off, so the two together would "
             f"give those units' outcomes. {_SWITCH}"
         )
