@@ -84,7 +84,9 @@ def held_out_risks(
     )
     cut_at = {m.name: published_shares(decisions, m.name) if decisions else () for m in models}
     risks = [
-        Risks(m.name, found[m.name], m.probability_floor, evaluation.forecasts[m.name], cut_at[m.name])
+        Risks(
+            m.name, found[m.name], m.probability_floor, evaluation.forecasts[m.name], cut_at[m.name]
+        )
         for m in models
     ]
     return risk_tables("test", study, risks, followed_horizons(study))
