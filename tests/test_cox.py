@@ -201,6 +201,7 @@ EVERY = slice(None)
     [
         (changed("rfstime", -5), {}, "must be finite and not negative, but is not in 3 rows"),
         (changed("status", 0, EVERY), {}, "there are no events"),
+        (changed("status", 1, EVERY), {}, "If 2 would be the event, there are no events"),
         (None, {"horizons": [365, 3000]}, "3000, which is past the last follow-up.* is 2659"),
         (None, {"horizons": [5]}, "no training row has its event by then"),
         (changed("status", 2), {}, "competing risks"),

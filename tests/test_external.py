@@ -130,6 +130,16 @@ def test_a_column_that_has_really_moved_can_be_allowed(developed, tmp_path):
     assert "income does not fit" in notes(found).at["external_allowed", "text"]
 
 
+def test_an_allowed_column_does_not_bring_a_rows_text_into_the_dossier(developed, tmp_path):
+    frame = people(200, 1).astype({"age": str})
+    frame.loc[:19, "age"] = "ask Zebediah"
+    with pytest.raises(InputError, match="Zebediah"):
+        _ = validated(developed, frame, tmp_path).externals
+    (external,) = validated(developed, frame, tmp_path, allow=["age"]).externals
+    said = " ".join(note.text for note in external.disclosures)
+    assert "age does not fit the model" in said and "Zebediah" not in said
+
+
 def test_development_rows_are_left_out_even_with_another_outcome(developed, tmp_path):
     other, seen = people(300, 1), people(1200, 0)[:50]
     expected = figures(validated(developed, other, tmp_path))

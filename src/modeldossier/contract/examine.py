@@ -214,7 +214,8 @@ def _of_doubts(name: str, table: Table, if_unread: str) -> Iterator[Finding]:
                 f"in row {table.frame.index[row]}, {doubt.example!r} {doubt.fault}, and that holds "
                 f"for {_among(count, filled)}"
             )
-            yield Misfit(name, fault, doubt.mend, evident=True)
+            discreet = f"a value {doubt.fault} in {_among(count, filled)}"
+            yield Misfit(name, fault, doubt.mend, evident=True, discreet=discreet)
 
 
 def _of_amounts(

@@ -96,6 +96,12 @@ def require_one_kind_of_event(target: pd.Series, config: Config) -> None:
             f"{counted(len(target), 'usable row')}, so there are no events. Check `target`"
             f"{' and `rows`' * bool(config.rows)}, and that `positive` names the event."
         )
+    if values == ["1"] and config.positive is None and config.blank_target is None:
+        raise InputError(
+            f"The target {config.target!r} is 1 in all {counted(len(target), 'usable row')}. If "
+            "2 would be the event, there are no events. If every row had the event, add "
+            "`positive: 1`."
+        )
     # Censoring is not the opposite of the event, so a wrong guess would not merely flip the signs.
     is_plain = (
         len(values) == 1
