@@ -181,6 +181,43 @@ def test_xgboost_predicts_as_the_library_does_at_its_best_round(tmp_path, encode
     np.testing.assert_allclose(own.family.mean(total), own.predict(run.study.test), atol=1e-5)
 
 
+def fit_booster(library, path, rows, outcome):
+    if library == "lightgbm":
+        booster, model = fit_lightgbm(path, rows, outcome)
+        return booster.predict, model
+    fitted = xgboost.XGBClassifier(n_estimators=8, n_jobs=1).fit(rows, outcome)
+    fitted.save_model(path / "model.json")
+    return lambda new: fitted.predict_proba(new)[:, 1], {"xgboost": path / "model.json"}
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost"])
+def test_a_blank_gets_the_code_that_it_had_in_the_fit(tmp_path, library):
+    def coded(frame):
+        return frame[INPUTS].assign(area=typed(frame)["area"].cat.codes)
+
+    predict, model = fit_booster(library, tmp_path, coded(OLD), OLD["y"])
+    model["categories"] = {"area": LEVELS["area"]}
+    if library == "xgboost":
+        with pytest.raises(InputError, match="`missing_code: -1`"):
+            predictions(audit(NEW, model))
+        model["missing_code"] = -1
+    assert_equal(audit(NEW, model), predict(coded(NEW))[:, None], 1e-6)
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost"])
+def test_a_table_may_lack_a_level_that_has_a_column_of_ones_and_zeros(tmp_path, library):
+    rows = pd.get_dummies(OLD[INPUTS], dummy_na=True)
+    predict, model = fit_booster(library, tmp_path, rows, OLD["y"])
+    new = loans().query("area != 'farm'")
+    flags = pd.get_dummies(new[INPUTS], dummy_na=True).reindex(columns=rows.columns, fill_value=0)
+    assert_equal(audit(new, model), predict(flags)[:, None], 1e-6)
+    with pytest.raises(InputError, match="no input for 'rural'"):
+        predictions(audit(loans().replace("farm", "rural"), model))
+    model = fit_booster(library, tmp_path, rows.assign(area_size=OLD["noise"]), OLD["y"])[1]
+    with pytest.raises(InputError, match="'area_size', which is not a column"):
+        predictions(audit(loans(), model))
+
+
 def pipeline(frame):
     steps = make_column_transformer(
         (OneHotEncoder(handle_unknown="ignore"), ["area", "grade"]),

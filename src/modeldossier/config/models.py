@@ -28,6 +28,7 @@ _ONLY_FOR = {
     "files": ("python",),
     "inputs": ("lightgbm", "xgboost", "onnx", "python"),
     "categories": ("lightgbm", "xgboost", "onnx"),
+    "missing_code": ("xgboost", "onnx"),
     "classes": ("column", "lightgbm", "xgboost", "onnx", "python"),
     "iterations": ("lightgbm", "xgboost"),
     "base_margin": ("xgboost",),
@@ -75,6 +76,8 @@ class OwnModelOptions(Section):
     """The columns that it reads, in its own order. Absent: the names in the file."""
     categories: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """For a column that it takes as the codes 0, 1, 2 and so on, the levels in that order."""
+    missing_code: Literal["nan"] | int | None = None
+    """What it takes for a blank or an unknown level of such a column, such as pandas' -1."""
     iterations: PositiveInt | None = None
     """How many of a booster's rounds to use."""
     base_margin: bool | None = None

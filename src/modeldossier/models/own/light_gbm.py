@@ -1,7 +1,7 @@
 """A LightGBM model, from its text file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -97,8 +97,9 @@ def open_lightgbm(setting: Setting) -> Engine:
     objective = header.get("objective", "custom").split()[0]
     check_objective(objective, setting)
     rounds = rounds_to_use(setting, booster.current_iteration())
-    features = find_features(booster.feature_name(), setting)
-    known = header["feature_infos"].split()
+    names, known = booster.feature_name(), header["feature_infos"].split()
+    binary = [name for name, seen in zip(names, known, strict=True) if seen in ("[0:1]", "none")]
+    features = find_features(names, setting, binary)
     features = _with_categories(features, known, booster.pandas_categorical or [], setting.frame)
     splits = booster.feature_importance(iteration=rounds)
     split_on = frozenset(f.column for f, count in zip(features, splits, strict=True) if count)
@@ -139,7 +140,12 @@ def _with_categories(
             )
         first = coded
     levels = dict(zip(first, lists, strict=True))
-    return [Feature(f.column, f.levels or levels.get(j), f.flags) for j, f in enumerate(features)]
+    # Codes that go down to -1 are pandas' own, which gives that to a blank.
+    blanks = [-1.0 if seen.startswith("[-1:") else np.nan for seen in known]
+    return [
+        replace(f, blank=blanks[j]) if f.levels else replace(f, levels=levels.get(j, f.levels))
+        for j, f in enumerate(features)
+    ]
 
 
 def _in_order(lists: list[tuple[str, ...]], candidates: list[int], fits: Any) -> list[int] | None:

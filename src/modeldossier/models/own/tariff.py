@@ -213,7 +213,10 @@ def _on_the_link(lines: pd.DataFrame, value: str, setting: Setting) -> pd.DataFr
     lines[slopes] = lines[slopes].fillna(0.0)
     if value == "relativity":
         if (negative := lines[value] < 0).any():
-            raise line_fault(lines[negative], "has a relativity below zero. Is it a coefficient?")
+            raise line_fault(
+                lines[negative],
+                "has a relativity below zero. Head the column coefficient, if it holds those",
+            )
         with np.errstate(divide="ignore"):
             return lines.assign(effect=np.log(lines[value].fillna(1.0)))
     return lines.assign(effect=lines[value].fillna(0.0) / (card.per_log_odds if card else 1.0))

@@ -87,6 +87,7 @@ def _numbers(
             typed = type_table(raw, TableOptions(), Roles(numeric=list(written))).frame
         except InputError as error:
             fault = str(error).partition(". Correct it")[0].partition(" Set `table")[0].rstrip(".")
+            fault = fault.partition(". Write the whole")[0]
             raise ModelError(f"In {path.name}: {fault}. Write it as a plain number.") from None
         found |= {name: column.to_numpy() for name, column in typed.items()}
     return found

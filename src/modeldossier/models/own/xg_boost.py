@@ -1,6 +1,7 @@
 """An XGBoost model, from its JSON or UBJSON file."""
 
 import json
+import re
 import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -80,15 +81,19 @@ def open_xgboost(setting: Setting) -> Engine:
     objective = learner["objective"]["name"]
     check_objective(objective, setting)
     count = booster.num_features()
-    features = find_features(booster.feature_names or list(map(str, range(count))), setting)
+    names = booster.feature_names or list(map(str, range(count)))
+    features = find_features(names, setting, set(names) - _amounts(booster))
+    types = booster.feature_types or "?" * count
     for j, levels in enumerate(_categories(booster)):
         if levels is not None and features[j].levels is None:
             features[j] = replace(features[j], levels=tuple(map(str, levels.to_pylist())))
-        elif (booster.feature_types or "?" * count)[j] == "c" and features[j].levels is None:
+        elif types[j] == "c" and features[j].levels is None:
             raise ModelError(
                 f"It takes {features[j].column!r} as categories, but its file does not list them. "
                 "Give them under `categories`, in the order of the codes 0, 1, 2 and so on."
             )
+        elif types[j] == "c":
+            features[j] = replace(features[j], blank=np.nan)
     rounds, has_trees = _rounds(booster, setting), learner["gradient_booster"]["name"] != "gblinear"
     split_on = frozenset(columns_of(features))
     if has_trees:
@@ -97,6 +102,12 @@ def open_xgboost(setting: Setting) -> Engine:
     inputs = columns_of(features)
     margin = _has_base_margin(setting, inputs)
     return XgBoost(inputs, saved, tuple(features), objective, rounds, split_on, has_trees, margin)
+
+
+def _amounts(booster: Any) -> set[str]:
+    """The inputs that some tree splits where no column of 0 and 1 would be split."""
+    splits = re.findall(r"\[([^\[\]<]+)<([^\]]+)\]", "".join(booster.get_dump()))
+    return {name for name, at in splits if float(at) not in (0.5, 1)}
 
 
 def _categories(booster: Any) -> list[Any]:
