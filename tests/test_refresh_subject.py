@@ -13,6 +13,7 @@ from runs import dossier
 from modeldossier import open_dossier
 from modeldossier.config.schema import Config
 from modeldossier.refresh.assessment import assess
+from modeldossier.refresh.exceptions import new_exceptions
 from modeldossier.refresh.overlap import Standing, find_overlap
 from modeldossier.refresh.own_models import Models, as_fitted
 from modeldossier.refresh.refit import Edition
@@ -88,6 +89,30 @@ def test_a_model_is_known_by_its_hash_and_its_settings_and_not_by_its_name():
     assert models(renamed=CARD | {"fitted_on": "all_rows"}).same_as(models(), "card") == "renamed"
     assert models("b").same_as(models(), "card") is None
     assert models(card=CARD | {"event": "good"}).same_as(models(), "card") is None
+
+
+def test_an_earlier_dossier_is_the_same_model_when_its_rows_are_told_by_other_files():
+    def earlier(*keys):
+        options = {"dossier": ["model.json"], "earlier_rows": dict.fromkeys(keys, "file")}
+        names = ["dossier.0", *(f"earlier_rows.{key}" for key in keys)]
+        files = {f"models.old.{name}": {"sha256": name} for name in names}
+        return Models({"models": {"old": options}}, files)
+
+    assert earlier("split_0", "hashes_0").same_as(earlier("split_0"), "old") == "old"
+
+
+def test_a_new_exception_is_told_and_a_clear_one_asks_for_a_review(run, baseline):
+    def found(old, new, level=0.0075):
+        return new_exceptions(old.tables, new.tables, ("card", "card"), level)
+
+    table = loans()
+    table["y"] = table["y"].mask(table["income"] > table["income"].quantile(0.93), "bad")
+    now = run(table)
+    assert found(baseline, baseline) == found(now, now) == []
+    assert any(review and "in income" in text for _, review, text in found(baseline, now))
+    unclear = found(baseline, now, level=-1)
+    assert len(unclear) == len(found(baseline, now))
+    assert not any(review for _, review, _ in unclear)
 
 
 def test_another_file_another_subject_and_a_lost_column_each_ask_for_a_review(run, baseline):

@@ -38,7 +38,7 @@ from modeldossier.wording import listed
 
 FEWEST_ROWS = 30
 # PSI, impact, performance and reversed effects share `refresh.significance` equally.
-_KINDS_OF_TEST = 4
+KINDS_OF_TEST = 4
 _FROZEN = ("target", "family", "tweedie_power", "positive", "weights", "exposure")
 Among = Callable[[np.ndarray], Population]
 """From a mask of the table's rows to the rows that they stand for, without their columns."""
@@ -92,7 +92,7 @@ def assess(
     watched = watched or Watched(baseline.model)
     model, options = watched.file, config.refresh
     require_columns(model, frame)
-    level, every_total = options.significance / _KINDS_OF_TEST, config.privacy.every_total
+    level, every_total = options.significance / KINDS_OF_TEST, config.privacy.every_total
     rows = Population(watched.columns(frame), standing.units).finite()
     reading = _as_baseline(model, config)
     times = multiplicity(frame, reading) * standing.selected

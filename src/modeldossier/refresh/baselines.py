@@ -38,6 +38,8 @@ _TABLES = (
     "importance",
     "verdicts",
     "trend",
+    "disclosures",
+    "challenge",
 )
 _EXCERPT = (MANIFEST, "config.yaml", "model.json", *(f"tables/{name}.csv" for name in _TABLES))
 _QUESTION = ("target", "family", "positive", "exposure", "cap", "per", "trials", "follow_up")

@@ -21,10 +21,11 @@ from modeldossier.models.own.model import OwnModel
 from modeldossier.reading.columns import require_names
 from modeldossier.reading.read import read_table
 from modeldossier.reading.table import Table
-from modeldossier.refresh.assessment import assess, require_columns
+from modeldossier.refresh.assessment import KINDS_OF_TEST, assess, require_columns
 from modeldossier.refresh.baselines import COMPARED, OVERLAP, hashes_path, question
 from modeldossier.refresh.blurring import blurred_trend, floored
 from modeldossier.refresh.drift import largest_psi
+from modeldossier.refresh.exceptions import TABLES, new_exceptions
 from modeldossier.refresh.excerpts import lock_excerpts, unlock_excerpts
 from modeldossier.refresh.feed import Past
 from modeldossier.refresh.fit import require_same_form, respelled
@@ -47,7 +48,7 @@ from modeldossier.study.units import by_label
 from modeldossier.tables import read_csv, read_tables, write_tables
 
 Facts = Mapping[str, Any]
-_REFIT_TABLES = ("scaling", "importance", "verdicts", "baseline_hazard")
+_REFIT_TABLES = ("scaling", "importance", "verdicts", "baseline_hazard", *TABLES)
 
 
 def write_refresh(
@@ -97,10 +98,14 @@ def write_refresh(
     name = new.same_as(old, old.subject) if "subject" in file else None
     at_hand = next((own for own in own_models if own.name == name), None)
     subject = watch(file, at_hand, frame, own_table, study.classes)
+    changes = list(subject_findings(old, new, subject, lost))
+    if name == new.subject:
+        level = config.refresh.significance / KINDS_OF_TEST
+        changes += new_exceptions(baseline.tables, refit.tables, (old.subject, new.subject), level)
     judged = assess(
         *(frame, standing, baseline, config, overlaps["baseline"], since_last, past),
         watched=subject,
-        changes=list(subject_findings(old, new, subject, lost)),
+        changes=changes,
         cautions=list(fitting_notes(old, new, baseline.tables["performance"])),
     )
 

@@ -13,7 +13,7 @@ from modeldossier.seal.manifest import read_manifest
 from modeldossier.tables import read_csv
 
 Facts = Mapping[str, Any]
-_ABOUT_ITS_ROWS = ("fitted_on", "split", "row_hashes")
+_ABOUT_ITS_ROWS = ("fitted_on", "split", "earlier_rows")
 _FILE_NAMES = (*(kind for kind in KINDS if kind != "column"), "files")
 
 
