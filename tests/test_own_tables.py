@@ -219,6 +219,12 @@ def test_a_rate_of_zero_with_a_claim_gets_a_disclosed_floor():
     assert predictions(run).min() > 0
 
 
+def test_no_disclosure_calls_the_rows_of_an_in_sample_model_held_out():
+    model = {"column": "p", "includes_exposure": False, "fitted_on": "all_rows"}
+    run = audit(FRAME.assign(p=5 * RELATIVITY), model, evidence="core", **CLAIMS)
+    assert "On the rows that it may have been fitted on, actual" in run.disclosed("miscalibrated")
+
+
 def test_a_models_output_among_the_predictors_is_pointed_to_models():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(2000, 5)), columns=list("abcde"))

@@ -49,6 +49,10 @@ class Evaluation:
     in_sample: frozenset[str] = frozenset()
     """The models that were fitted on the test rows too. No held-out claim may rest on them."""
 
+    def rows_for(self, model: str, held: str) -> str:
+        """What a sentence calls the rows that one model is measured on."""
+        return "rows that it may have been fitted on" if model in self.in_sample else f"{held} rows"
+
     def subject_among(self, models: Iterable[Model]) -> Model:
         return next(model for model in models if model.name == next(iter(self.labels)))
 

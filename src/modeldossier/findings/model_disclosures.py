@@ -50,9 +50,9 @@ def miscalibration(study: Study, model: Model, evaluation: Evaluation) -> Iterat
         margin = max(0.05, 2 * se / (test.weights @ predicted[:, 0]))
         if (row["low"] > 1 or row["high"] < 1) and abs(row["value"] - 1) > margin:
             text = (
-                f"On the {study.held} rows, actual outcomes are {figure(row['value'])} times what "
-                f"the {model.label} expects (95% interval {figure(row['low'])} to "
-                f"{figure(row['high'])})."
+                f"On the {evaluation.rows_for(model.name, study.held)}, actual outcomes are "
+                f"{figure(row['value'])} times what the {model.label} expects (95% interval "
+                f"{figure(row['low'])} to {figure(row['high'])})."
             )
             yield Disclosure("miscalibrated", "model", "serious", text)
 

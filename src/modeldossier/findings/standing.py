@@ -64,17 +64,18 @@ def standing_disclosures(
     for model, row in explained.filter(list(found), axis=0).iterrows():
         label, severity = evaluation.labels[model], _severity(model == record)
         share = f"the share of deviance that it explains is {explained_share(row)}"
+        rows = evaluation.rows_for(model, held)
         if found[model] == "none":
             text = (
-                f"The {label} is not shown to be better than {evaluation.mark}: on the {held} "
-                f"rows, {share}. Its rankings may be noise."
+                f"The {label} is not shown to be better than {evaluation.mark}: on the {rows}, "
+                f"{share}. Its rankings may be noise."
             )
             yield Disclosure("no_better_than_mean", "model", severity, text)
         elif found[model] == "orders":
             order, name = ("c_index", "concordance") if evaluation.is_censored else ("gini", "Gini")
             size = f"{name} {figure(evaluation.overall(order).at[model, 'value'], 2)}"
             text = (
-                f"The {label} puts the {held} rows in order better than chance does ({size}), "
+                f"The {label} puts the {rows} in order better than chance does ({size}), "
                 f"but {share}. Its predictions may be off in level or in spread, so look at its "
                 "calibration before you rely on their values."
             )
