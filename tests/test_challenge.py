@@ -31,6 +31,7 @@ def plus(part):
         (plus(lambda x: 0.4 * x["b"] * x["e"]), truth, {"b": "interaction", "e": "interaction"}),
         (truth, plus(lambda x: 0.4 * x["c"]), {"c": "no effect"}),
         (plus(lambda x: 0.3 * x["e"]), plus(lambda x: -0.3 * x["e"]), {"e": "reversed"}),
+        (plus(lambda x: 0.3 * x["e"]), plus(lambda x: -0.01 * x["e"]), {"e": "line"}),
         (plus(lambda x: 0.3 * x["e"]), plus(lambda x: 0.7 * x["e"]), {"e": "too strong"}),
         (plus(lambda x: 0.7 * x["e"]), plus(lambda x: 0.3 * x["e"]), {"e": "too weak"}),
     ],

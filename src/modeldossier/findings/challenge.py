@@ -10,7 +10,7 @@ import pandas as pd
 
 from modeldossier.disclosure import Disclosure, Severity
 from modeldossier.evaluation.one_way import Cut
-from modeldossier.importance.challenge.challenge import Challenge, Finding, Overall
+from modeldossier.importance.challenge.challenge import MATERIAL, Challenge, Finding, Overall
 from modeldossier.importance.challenge.suspects import LEVEL, Subject
 from modeldossier.importance.flexible.fit import Fit
 from modeldossier.intervals import Estimate
@@ -20,8 +20,6 @@ from modeldossier.tables import Tables
 from modeldossier.terms.features import shown
 from modeldossier.wording import figure, listed
 
-MATERIAL = 0.05
-"""A smaller fault is only noted: about 5% of the odds or the rate, or of the outcome's SD."""
 _FEWEST_ROWS = 30
 _SAID = {
     "line": "misses a trend in {name}",

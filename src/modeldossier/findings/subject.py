@@ -80,7 +80,7 @@ def challenge_sentence(challenge: pd.DataFrame | None, subject: Model) -> str:
     )
     faults = [f"misses signal in {listed(missed, 5)}"] * bool(missed)
     if unsupported:
-        faults.append(f"relies on {listed(unsupported, 5)} more than the data support")
+        faults.append(f"relies on {listed(unsupported, 5)} in a way that the data do not support")
     slight = ""
     if count := int((~material).sum()):
         slight = f" For {counted(count, 'predictor')} it finds a fault that is real but slight."

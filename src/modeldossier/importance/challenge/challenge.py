@@ -23,6 +23,8 @@ from modeldossier.study.study import Study
 Lacking = Literal["line", "levels", "curve", "step", "interaction"]
 Shape = Literal["", Lacking, "too weak", "too strong", "no effect", "reversed"]
 UNSUPPORTED = ("no effect", "reversed")
+MATERIAL = 0.05
+"""A smaller fault is only noted: about 5% of the odds or the rate, or of the outcome's SD."""
 _CLEAR = 0.01
 """The p-value at which a finding is put down to a less simple shape. It makes no finding itself."""
 
@@ -160,7 +162,11 @@ def _shape(
         if support.value > 1 or support.low > 0:
             return "too weak" if support.value > 1 else "too strong", [reliance]
         # Three standard errors, since one pure noise in forty has its whole interval below zero.
-        return "reversed" if support.value < -3 * support.se else "no effect", [reliance]
+        if support.value >= -3 * support.se:
+            return "no effect", [reliance]
+        # A model that all but ignores a predictor misses it, whichever way its trace of it points.
+        if probes.given(reliance).std() >= MATERIAL * probes.family.eta_unit(probes.sample):
+            return "reversed", [reliance]
     if step := next((piece for piece in passed if piece.cuts), None):
         return "step", [*filter(None, [line, curve]), step]
     # A curve's test holds the line too, so a straight line would hardly pass it and fail its own.

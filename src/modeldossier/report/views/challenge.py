@@ -12,10 +12,18 @@ class Challenge:
     rows: int
     overall: Excerpt[Row]
     """The aspects of its calibration that are wrong."""
+    doubtful: Excerpt[Row]
+    """Those that are no finding, although their own interval leaves the right value out."""
     tests_overall: bool
     findings: Excerpt[Row]
     cleared: Excerpt[Row]
     """The predictors with no finding that have a figure or a remark to show."""
+
+
+def _is_doubtful(row: Row) -> bool:
+    if row["is_wrong"] or row["low"] is None:
+        return False
+    return not row["low"] <= (1 if row["aspect"] == "slope" else 0) <= row["high"]
 
 
 def challenges(contents: Contents) -> list[Challenge]:
@@ -28,6 +36,7 @@ def challenges(contents: Contents) -> list[Challenge]:
                 model,
                 rows[0]["rows"],
                 first(6, [row for row in overall if row["is_wrong"]]),
+                first(6, list(filter(_is_doubtful, overall))),
                 bool(overall),
                 first(15, [row for row in rows if row["finding"] != "none"]),
                 first(15, [row for row in cleared if row["support"] is not None or row["text"]]),
