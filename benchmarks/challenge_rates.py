@@ -15,6 +15,8 @@ if __name__ == "__main__":
             trials.omitted_predictor: (60, FAMILIES),
             trials.wrong_shape: (60, FAMILIES),
             trials.reliance_on_noise: (60, FAMILIES),
+            trials.mostly_noise: (40, []),
+            trials.shape_of_the_main_predictor: (40, []),
             trials.omitted_beside_a_proxy: (50, []),
             trials.omitted_interaction: (50, []),
         }

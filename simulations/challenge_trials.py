@@ -19,7 +19,7 @@ SIZE = {"gaussian": 0.15, "binomial": 0.3, "poisson": 0.25}
 SHIFT = {"rare": -4.9, "poisson": -0.7, "tweedie": -2.0}
 INDEPENDENT = [
     *("gaussian", "binomial", "poisson", "rare", "tweedie", "heavy_tails", "weights"),
-    *("multinomial", "counts", "offset", "few_rows"),
+    *("multinomial", "counts", "offset", "few_rows", "long_tail"),
 ]
 DEPENDENT = ["borrowers", "bad_join", "daily_series", "random_walks"]
 
@@ -79,6 +79,8 @@ def with_outcome(rng, x, eta, design):
         if design == "tweedie":
             y = y * rng.lognormal(-0.5, 1, rows)
         return frame.assign(y=y, years=years), {"family": design, "exposure": "years"}
+    if design == "long_tail":
+        return frame.assign(y=np.exp(eta) * rng.pareto(1.5, rows) / 2), {"family": "gamma"}
     if design == "multinomial":
         y = np.array(["p", "q", "r"])[(eta + rng.gumbel(size=eta.shape)).argmax(axis=1)]
         return frame.assign(y=y), {}
@@ -167,6 +169,25 @@ def wrong_shape(rng, design):
 def reliance_on_noise(rng, design):
     found = challenged(rng, design, truth, lambda x: truth(x) + SIZE[design] * x["e"])
     return _planted(found, "e", "unsupported", "no effect")
+
+
+def mostly_noise(rng):
+    found = challenged(
+        rng, "binomial", lambda x: 0.15 * x["d"], lambda x: 0.15 * x["d"] + 0.5 * x["e"]
+    )
+    return _planted(found, "e", "unsupported", "no effect")
+
+
+def shape_of_the_main_predictor(rng):
+    """Its curve and a bend in the whole calibration are then nearly the same thing."""
+
+    def model(x):
+        return x["d"] + 0.2 * x["e"] - 1
+
+    faults, overall = challenged(
+        rng, "binomial", lambda x: model(x) + 0.3 * (x["d"] ** 2 - 1) / np.sqrt(2), model
+    )
+    return {"found as missed": "d" in faults, "or as a bend": "d" in faults or "bend" in overall}
 
 
 def omitted_beside_a_proxy(rng):

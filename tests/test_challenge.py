@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 
+from modeldossier.findings.own_calibration import calibration_faults
 from modeldossier.importance.challenge.challenge import challenge
 from modeldossier.seeds import stream
 from simulations import challenge_trials as trials
@@ -153,3 +154,34 @@ def test_a_trivial_miss_in_a_large_table_is_only_noted():
     b = found.tables["challenge"].set_index("predictor").loc["b"]
     assert b["finding"] == "missed" and b["size"] == pytest.approx(0.035 / np.sqrt(2), abs=0.009)
     assert {note.severity for note in found.disclosures} == {"note"}
+
+
+def test_a_model_of_noise_alone_is_not_excused_by_a_slope_of_zero():
+    found = challenged(stream(0, "noise"), "gaussian", lambda x: 0 * x["e"], lambda x: 0.4 * x["e"])
+    assert shapes(found) == {"e": "no effect"}
+    assert found[0]["e"].size == pytest.approx(0.4, abs=0.07)
+
+
+def test_a_long_tail_without_its_largest_costs_is_no_wrong_level():
+    # A Pareto tail's own quantiles. The mean is 1, but these rows' is only 0.83.
+    costs = (np.linspace(0.002, 1, 1000) ** (-1 / 1.5) - 1) / 2
+    x = stream(0, "tail").normal(size=len(costs))
+    study = analyse(pd.DataFrame({"x": x, "y": (costs + 1e-3) * np.exp(x)}), family="gamma").study
+    right, a_third = (
+        challenge(study, formula(study, lambda x, s=shift: x["x"] + s)).overall[0]
+        for shift in (0, -np.log(3))
+    )
+    assert right.estimate.value < -0.15 and right.p > 0.05 > a_third.p
+
+
+def test_a_large_bend_is_an_open_exception():
+    rng, rows = stream(0, "bend"), 3000
+    frame = pd.DataFrame(rng.normal(size=(rows, 4)), columns=list("abcd"))
+    own = frame.sum(axis=1) / 2
+    frame = frame.assign(own=own, y=own + 0.3 * (own**2 - 1) + rng.normal(size=rows))
+    run = analyse(frame, models={"own": {"column": "own", "fitted_on": "other_data"}})
+    overall = run.challenged.tables["challenge_overall"]
+    size = overall.set_index("aspect").at["bend", "value"]
+    assert size == pytest.approx(0.3 * np.sqrt(2), abs=0.06)
+    notes = calibration_faults(run.study, run.own_models[0], run.evaluation, overall)
+    assert "miscalibrated_shape" in [note.code for note in notes if note.severity == "serious"]

@@ -76,6 +76,25 @@ def test_the_predictor_that_differs_by_group_is_found_and_makes_the_gap(run):
     assert found.to_dict() == pytest.approx({"": gap["eta"], **(slopes * gap[slopes.index])})
 
 
+def test_a_predictor_tells_the_groups_apart_as_well_in_any_unit(run):
+    other = small(book().eval("debt = 12 * debt"), fairness=FAIRNESS, **APART)
+    assert other.fairness["proxies"]["auc"].tolist() == pytest.approx(
+        run.fairness["proxies"]["auc"].tolist()
+    )
+
+
+def test_a_chance_of_zero_does_not_make_the_gap_endless(tmp_path):
+    (tmp_path / "card.csv").write_text(
+        "predictor,level,lower,upper,coefficient\n(base),,,,0\ndebt,,,-1,0\ndebt,,-1,,0.5\n"
+    )
+    models = {"card": {"table": tmp_path / "card.csv", "scale": "mean", "fitted_on": "other_data"}}
+    found = small(book(), fairness=FAIRNESS, models=models, subject="card", **APART)
+    rows = book().iloc[found.study.test.rows - 1]
+    odds = ((rows["debt"] < -1) * logit(1e-6)).groupby(rows["sex"]).mean()
+    gap = found.fairness["fairness_gaps"].set_index(["group", "predictor"]).at[("f", ""), "gap"]
+    assert gap == pytest.approx(odds["f"] - odds["m"])
+
+
 def test_a_thin_group_is_withheld_with_the_next_and_a_lone_label_is_not_named():
     frame = book(800)
     frame.loc[:7, "sex"], frame.loc[8, "sex"] = "x", "Zebediah"

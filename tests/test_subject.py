@@ -53,7 +53,9 @@ def test_the_subjects_level_opens_the_report_and_is_an_exception(reviewed):
 def test_page_one_gives_what_the_subject_relies_on_and_what_it_misses(reviewed, tmp_path):
     page = report(reviewed[1], tmp_path).partition("# Purpose")[0]
     assert "card.csv (SHA-256 dddddddd…), which reads 4 columns" in page
-    assert re.search(r"misses signal in income.*relies on noise in a way that the data do not", page)
+    assert re.search(
+        r"misses signal in income.*relies on noise in a way that the data do not", page
+    )
     assert "| debt | ×0.400 to ×2.50 |" in page
     assert "| income | [Not in the model]" in page
     assert page.index("| noise |") < page.index("| income |")

@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from modeldossier.config.analysis import ForestOptions
+from modeldossier.evaluation.bins import prediction_bins
 from modeldossier.evaluation.cells import shown_cells
 from modeldossier.evaluation.metrics import FEWEST_IN_CLASS, metric_rows, metrics
 from modeldossier.evaluation.one_way import Cut
 from modeldossier.families.binomial import Binomial
 from modeldossier.models.forest.growing import Nursery
 from modeldossier.models.forest.model import Forest
+from modeldossier.models.link import on_link
 from modeldossier.models.model import Model
 from modeldossier.models.replacement import Replacement, replaced
 from modeldossier.privacy import unit_counts
@@ -26,7 +28,7 @@ MOST_ROWS = 10_000
 """Of each group."""
 _HELD_OUT, _FEWEST_UNITS = 1 / 3, 4 * FEWEST_IN_CLASS
 _TREES, _LEAF, _PRIOR_ROWS = 100, 10, 10
-_DONORS = 10
+_DONORS, _MOST_VALUES = 10, 12
 _GROUP = Binomial()
 
 
@@ -79,15 +81,29 @@ def _separation(
     stand = Nursery(_GROUP, study.plain, learn, ForestOptions()).grow(_TREES, _LEAF, rng, threads)
     scores = {"": Forest("", "", _GROUP, stand, leaf_was_chosen=False).rates(held, threads)}
     weights, mean = learn.weights / learn.weights.mean(), learn.mean_rate[0]
-    for j, fine in enumerate(cuts):
-        cut = fine.charted(learn.values[:, j])
-        cell, count = cut.cell(learn.values[:, j]), len(cut.levels)
-        inside, total = (np.bincount(cell, w, count) for w in (weights * learn.y[:, 0], weights))
+    for j, cut in enumerate(cuts):
+        cell = _cells(cut, pair.values[:, j])
+        inside, total = (
+            np.bincount(cell[~is_held], w, cell.max() + 1)
+            for w in (weights * learn.y[:, 0], weights)
+        )
         share = (inside + _PRIOR_ROWS * mean) / (total + _PRIOR_ROWS)
-        scores[study.names[j]] = share[cut.cell(held.values[:, j]), None]
+        scores[study.names[j]] = share[cell[is_held], None]
     for name, score in scores.items():
         auc = metrics(_GROUP, held, score, _GROUP.null(held))["auc"]
         yield name, *metric_rows({"auc": auc})[0][1:]
+
+
+def _cells(cut: Cut, column: np.ndarray) -> np.ndarray:
+    """Amounts go by their order, since the round edges of bands depend on the unit."""
+    cell = cut.cell(column)
+    if (is_amount := cell < cut.levels.count("")).any():
+        amounts = column[is_amount]
+        values, bins = np.unique(amounts, return_inverse=True)
+        if len(values) > _MOST_VALUES:
+            bins = prediction_bins(bins, np.ones(len(amounts)), _MOST_VALUES)
+        cell[is_amount] = len(cut.levels) + bins
+    return cell
 
 
 def gaps_table(
@@ -131,7 +147,7 @@ def _parts(model: Model, sample: Sample, rng: np.random.Generator, threads: int)
     donors = np.tile(rng.integers(len(sample), size=_DONORS), (len(sample), 1, 1))
 
     def reduce(_: slice, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        whole = family.linear(before)
-        return np.hstack([whole, whole - family.linear(after)[..., 0].mean(axis=2)])
+        whole, moved = (on_link(family, each, model.probability_floor) for each in (before, after))
+        return np.hstack([whole, whole - moved[..., 0].mean(axis=2)])
 
     return replaced(model.replacer, Replacement(sample, sets, donors), reduce, threads)

@@ -60,14 +60,22 @@ def learn_tails(
     """By metric. `fitted` and `predicted` are one model's, for the training and the test rows."""
     trained = metrics(family, train, fitted, family.null(train))
     seen, held = _parts(family, train, fitted), _parts(family, test, predicted)
-    count, tails = _tail_rows(np.vstack([train.y, test.y])), {}
-    for metric, estimate in trained.items():
-        top = np.sort(np.append(seen[metric], held[metric]))[-count - 1 :]
-        index = float(np.log(top[1:] / top[0]).mean()) if top[0] > 0 else 0.0
-        centred = (seen[metric] - seen[metric].mean()) / (seen[metric].max() or 1.0)
-        skewness = float((centred**3).sum() / ((centred @ centred) ** 1.5 or 1.0))
-        tails[metric] = Tail(estimate, len(train), max(skewness, 0.0), index)
-    return tails
+    count = _tail_rows(np.vstack([train.y, test.y]))
+    return {name: _tail(own, seen[name], held[name], count) for name, own in trained.items()}
+
+
+def total_tail(family: Family, sample: Sample, fitted: np.ndarray, total: Estimate) -> Tail:
+    """Of a figure that adds up the scores of these rows, with no other rows to learn from."""
+    sizes = sample.weights * np.abs(family.score(sample.y, fitted)[:, 0])
+    return _tail(total, sizes, sizes[:0], _tail_rows(sample.y))
+
+
+def _tail(trained: Estimate, seen: np.ndarray, held: np.ndarray, count: int) -> Tail:
+    top = np.sort(np.append(seen, held))[-count - 1 :]
+    index = float(np.log(top[1:] / top[0]).mean()) if top[0] > 0 else 0.0
+    centred = (seen - seen.mean()) / (seen.max() or 1.0)
+    skewness = float((centred**3).sum() / ((centred @ centred) ** 1.5 or 1.0))
+    return Tail(trained, len(seen), max(skewness, 0.0), index)
 
 
 def guarded_rows(

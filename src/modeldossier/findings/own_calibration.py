@@ -25,9 +25,19 @@ def calibration_faults(
         return
     family, unit = study.family, study.family.eta_unit(study.train)
     for row in overall[(overall["model"] == model.name) & overall["is_wrong"]].to_dict("records"):
-        value, low, high = (figure(row[key], 2) for key in ("value", "low", "high"))
         whose = f"The {model.label}'s predictions" + f" for {row['class']}" * bool(row["class"])
-        size = f"{value} (95% interval {low} to {high})"
+        if row["aspect"] == "bend":
+            if row["value"] > LEAST_SHIFT * unit:
+                text = (
+                    f"{whose} bend away from the outcomes: no one level and slope would set both "
+                    "the low and the high ones right. A wrong shape in a leading predictor can "
+                    "do that."
+                )
+                yield Disclosure("miscalibrated_shape", "model", "serious", text)
+            continue
+        size = figure(row["value"], 2)
+        if pd.notna(row["low"]):
+            size += f" (95% interval {figure(row['low'], 2)} to {figure(row['high'], 2)})"
         if row["aspect"] == "level" and abs(row["value"]) > LEAST_SHIFT * unit and not on_test:
             scale = "" if family.in_outcome_units else f" on the scale of the {family.link} link"
             side = "low" if row["value"] > 0 else "high"

@@ -5,7 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from modeldossier.importance.challenge.probes import Probes, probes_of
+from modeldossier.evaluation.comparison import with_tails
+from modeldossier.evaluation.tails import is_bounded, total_tail
+from modeldossier.importance.challenge.probes import Probes, coefficient, probes_of
 from modeldossier.importance.challenge.suspects import (
     LEVEL,
     OVERALL_TESTS,
@@ -95,41 +97,39 @@ def _clearest(by_output: tuple[Finding, ...]) -> Finding:
     return found
 
 
-def _coefficient(fit: Fit, column: np.ndarray) -> tuple[Estimate | None, float]:
-    """The coefficient of the one column in a mask, and its p-value."""
-    tested = fit.test(fit.objective.design[:, column], column)
-    if tested.size < 1e-12:
-        return None, 1.0
-    value = (fit.coefficients[:, 0] / np.append(1, fit.objective.sd))[column][0]
-    df = max(fit.sample.effective_size() - 1, 1)
-    return Estimate(value, abs(value) / np.sqrt(tested.size), df), tested.p
-
-
-def _multiple(probes: Probes, fit: Fit, part: Piece) -> tuple[Estimate | None, float]:
-    """What a part of the linear predictor should be multiplied by, and the p-value against 1."""
-    found, p = _coefficient(fit, fit.columns_of([piece == part for piece in fit.pieces]))
-    if found is None:
-        return None, p
-    sd = probes.given(part).std()
-    return Estimate(1 + found.value / sd, found.se / sd, found.df), p
-
-
 def _overall(inquiry: Inquiry, bend: Suspect, output: int) -> list[Overall]:
-    level, p_level = _coefficient(inquiry.levelled, inquiry.levelled.piece_of < 0)
-    slope, p_slope = _multiple(inquiry.probes, inquiry.recalibrated, inquiry.probes.slope)
-    times = inquiry.shares * OVERALL_TESTS
+    probes, times = inquiry.probes, inquiry.shares * OVERALL_TESTS
+    level, p_level = _level(inquiry.levelled)
+    slope, p_slope = probes.multiple(inquiry.recalibrated, probes.slope)
+    size = None
+    if bend.is_found:
+        size = Estimate(np.array(_size(inquiry, [probes.bend_alone])), np.array(np.nan), 1)
     return [
         Overall("level", output, min(times * p_level, 1.0), level),
         Overall("slope", output, min(times * p_slope, 1.0), slope),
-        Overall("bend", output, bend.p),
+        Overall("bend", output, bend.p, size),
     ]
+
+
+def _level(fit: Fit) -> tuple[Estimate | None, float]:
+    """Most samples of a long tail lack its largest outcomes, and so seem to be overpredicted."""
+    family, sample = fit.objective.family, fit.sample
+    level, p = coefficient(fit, fit.piece_of < 0)
+    if level is None or is_bounded(family, sample):
+        return level, p
+    tail = total_tail(family, sample, fit.mean, level)
+    *_, se, wide_p = with_tails(level, [tail], len(sample))
+    if np.isnan(wide_p):
+        # Too long for any interval. But where no outcome is negative, unseen ones only add.
+        wide_p = p if level.value > 0 and not family.in_outcome_units else 1.0
+    return replace(level, se=np.array(se)), max(p, wide_p)
 
 
 def _support(probes: Probes, j: int) -> Estimate | None:
     if (own := probes.reliance.get(j)) is None:
         return None
     rest = probes.give_part(probes.own - probes.given(own)[:, 0])
-    return _multiple(probes, probes.fit(rest, own), own)[0]
+    return probes.multiple(probes.fit(rest, own), own)[0]
 
 
 def _finding(inquiry: Inquiry, suspects: dict[Subject, Suspect], j: int, output: int) -> Finding:
@@ -177,8 +177,9 @@ def _shape(
 
 def _size(inquiry: Inquiry, pieces: list[Piece]) -> float:
     """Less what so many columns would show by chance."""
-    probes, before = inquiry.probes, inquiry.recalibrated
-    after = probes.fit(probes.slope, *pieces)
+    is_recalibrated = any(map(inquiry.is_recalibrated_for, pieces))
+    before = inquiry.recalibrated if is_recalibrated else inquiry.levelled
+    after = inquiry.probes.fit(*before.pieces, *pieces)
     change = after.objective.eta(after.coefficients) - before.objective.eta(before.coefficients)
     weights = before.weights / before.weights.sum()
     change = change[:, 0] - weights @ change[:, 0]

@@ -12,6 +12,7 @@ from modeldossier.families.binomial import Binomial
 from modeldossier.families.family import Family
 from modeldossier.importance.flexible.fit import Fit
 from modeldossier.importance.flexible.pieces import MOST_PAIRED_TERMS, TREND, Piece, Pieces
+from modeldossier.intervals import Estimate
 from modeldossier.models.link import on_link
 from modeldossier.models.model import Model
 from modeldossier.models.replacement import Replacement, replaced
@@ -83,6 +84,24 @@ class Probes(Pieces):
 
     def fit(self, *pieces: Piece) -> Fit:
         return Fit.of(self.family, self.sample, self, list(dict.fromkeys([*self.level, *pieces])))
+
+    def multiple(self, fit: Fit, part: Piece) -> tuple[Estimate | None, float]:
+        """What a part of the linear predictor should be multiplied by, and the p against 1."""
+        found, p = coefficient(fit, fit.columns_of([piece == part for piece in fit.pieces]))
+        if found is None:
+            return None, p
+        sd = self.given(part).std()
+        return Estimate(1 + found.value / sd, found.se / sd, found.df), p
+
+
+def coefficient(fit: Fit, column: np.ndarray) -> tuple[Estimate | None, float]:
+    """The coefficient of the one column in a mask, and its p-value."""
+    tested = fit.test(fit.objective.design[:, column], column)
+    if tested.size < 1e-12:
+        return None, 1.0
+    value = (fit.coefficients[:, 0] / np.append(1, fit.objective.sd))[column][0]
+    df = max(fit.sample.effective_size() - 1, 1)
+    return Estimate(value, abs(value) / np.sqrt(tested.size), df), tested.p
 
 
 def probes_of(study: Study, model: Model, sample: Sample, threads: int) -> Iterator[Probes]:

@@ -77,6 +77,16 @@ class Inquiry:
     def recalibrated(self) -> Fit:
         return self.probes.fit(self.probes.slope)
 
+    @cached_property
+    def orders_rows(self) -> bool:
+        """Whether its calibration slope is three standard errors above zero."""
+        slope = self.probes.multiple(self.recalibrated, self.probes.slope)[0]
+        return slope is not None and bool(slope.value > 3 * slope.se)
+
+    def is_recalibrated_for(self, piece: Piece) -> bool:
+        """A slope of about zero would excuse any reliance, by leaving nothing of the model."""
+        return self.orders_rows or piece not in self.probes.reliance.values()
+
     def suspects(self) -> dict[Subject, Suspect]:
         lacks: dict[Subject, list[Lack]] = {}
         for piece, times in self._candidates():
@@ -110,7 +120,9 @@ class Inquiry:
         bend the slope and so be laid to the others.
         """
         first = self.test(self.levelled, piece)
-        p = max(first.p, self.test(self.recalibrated, piece).p)
+        p = first.p
+        if self.is_recalibrated_for(piece):
+            p = max(p, self.test(self.recalibrated, piece).p)
         if times * p > LEVEL and self._may_hide(piece, first):
             p = min(p, _SECOND_TRY * max(self._once_fitted(piece, s) for s in (False, True)))
         if times * p <= LEVEL and self._on_changes:

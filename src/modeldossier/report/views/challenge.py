@@ -15,6 +15,8 @@ class Challenge:
     doubtful: Excerpt[Row]
     """Those that are no finding, although their own interval leaves the right value out."""
     tests_overall: bool
+    has_long_tail: bool
+    """Whether the outcome's tail leaves its level with no interval."""
     findings: Excerpt[Row]
     cleared: Excerpt[Row]
     """The predictors with no finding that have a figure or a remark to show."""
@@ -24,6 +26,10 @@ def _is_doubtful(row: Row) -> bool:
     if row["is_wrong"] or row["low"] is None:
         return False
     return not row["low"] <= (1 if row["aspect"] == "slope" else 0) <= row["high"]
+
+
+def _has_long_tail(row: Row) -> bool:
+    return row["aspect"] == "level" and row["value"] is not None and row["low"] is None
 
 
 def challenges(contents: Contents) -> list[Challenge]:
@@ -38,6 +44,7 @@ def challenges(contents: Contents) -> list[Challenge]:
                 first(6, [row for row in overall if row["is_wrong"]]),
                 first(6, list(filter(_is_doubtful, overall))),
                 bool(overall),
+                any(map(_has_long_tail, overall)),
                 first(15, [row for row in rows if row["finding"] != "none"]),
                 first(15, [row for row in cleared if row["support"] is not None or row["text"]]),
             )
