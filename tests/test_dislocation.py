@@ -31,6 +31,7 @@ def test_dislocation_by_size_and_level_is_that_of_the_rows(run, frame):
         own, change = table[table["basis"] == basis], new / held["old"] - 1
         bands = own.query("predictor == '' and level == ''")
         assert bands["rows"].sum() == len(held) and bands["exposure"].count() > 5
+        assert own["rising"].isna().equals(own["exposure"].isna())
         for band in bands.dropna(subset="exposure").itertuples():
             inside = change.between(band.lower, band.upper, "left")
             assert band.exposure == pytest.approx(held["years"][inside].sum())

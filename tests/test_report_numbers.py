@@ -83,3 +83,11 @@ def test_cut_prose_shows_that_it_was_cut():
 def test_any_text_reaches_quarto_as_letters_and_digits(text):
     assert token(text).isascii()
     assert token(text).isalnum()
+
+
+def test_a_horizon_in_seconds_is_written_in_full():
+    assert [numbers.as_given(x) for x in (31557600.0, 6e6, 0.1 + 0.2)] == [
+        "31557600",
+        "6000000",
+        "0.3",
+    ]

@@ -55,7 +55,7 @@ def total(value: float) -> str:
 
 def as_given(value: float | str) -> str:
     """A setting, with no more digits than its author wrote."""
-    return f"{float(value):g}"
+    return f"{float(value):.12g}"
 
 
 def percent(share: float) -> str:
