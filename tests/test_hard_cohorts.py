@@ -1,5 +1,6 @@
 """Small, skewed and unevenly followed cohorts, on which a figure or a sentence could mislead."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,10 +8,11 @@ import pandas as pd
 import pytest
 from statsmodels.duration.hazard_regression import PHReg
 
-from modeldossier.evaluation.held_out import Forecast
-from modeldossier.evaluation.performance import COLUMNS, Evaluation
+from modeldossier.evaluation.held_out import Forecast, forecast, null_forecast
+from modeldossier.evaluation.performance import COLUMNS, NULL, Evaluation, performance_table
 from modeldossier.evaluation.proportional_hazards import proportional_hazards_table
 from modeldossier.findings.standing import standings
+from modeldossier.study import outer_folds
 from simulations.analyses import analyse
 from simulations.survival_trials import cohort
 
@@ -62,7 +64,21 @@ def test_an_interval_that_is_widened_for_refitting_is_not_widened_again(is_refit
     """MASS::birthwt's figures: an AUC of 0.69, from 0.56, and a gain in deviance that is unsure."""
     figures = [("gini", 0.38, 0.12, 0.58), ("deviance_explained", 0.05, -0.05, 0.15)]
     table = pd.DataFrame([("glm", "test", "", "", *row) for row in figures], columns=COLUMNS)
-    forecast = Forecast(np.empty(0), np.empty(0), is_refitted)
-    found = Evaluation({"glm": "GLM"}, {}, {"glm": forecast}, 0, {"performance": table}, {}, {})
+    own = Forecast(np.empty(0), np.empty(0), is_refitted)
+    found = Evaluation({"glm": "GLM"}, {}, {"glm": own}, 0, {"performance": table}, {}, {})
     record = SimpleNamespace(name="glm", selected=np.ones(1))
     assert standings(found, record, [], SimpleNamespace(passed=frozenset())) == {"glm": standing}
+
+
+def test_with_no_hold_out_an_empty_model_has_the_figures_of_its_offset(monkeypatch):
+    monkeypatch.setattr(outer_folds, "_PLANS", ((10_000, 4, 1),))
+    frame = cohort(np.random.default_rng(0), 120, slopes=(1, 0))
+    settings = {"offset": {"linear": "x1"}, "split": {"test_fraction": 0}}
+    run = analyse(frame, follow_up="time", **settings, **CORE)
+    empty = replace(run.glm, scaled=0 * run.glm.scaled, by_fold=())
+    empty = replace(empty, by_fold=((empty,) * 4,))
+    forecasts = {"glm": forecast(run.study, empty), NULL: null_forecast(run.study)}
+    table = performance_table(run.study, [empty], forecasts, np.arange(120), {})[0]
+    ours, null = table.query("metric == 'c_index'")[["value", "low", "high"]].to_numpy()
+    assert ours == pytest.approx(null, abs=1e-3)
+    assert null[1] > 0.5

@@ -1,7 +1,7 @@
 """Each model's performance on the test rows, overall and by subgroup."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -160,12 +160,15 @@ def performance_table(
         # Against the training mean, a subgroup would get credit for merely being unusual.
         null = _own_null(study, sample, inside) if column and varies else forecasts[NULL]
         for model, own in forecasts.items():
+            if model == NULL:
+                # Judged as the models are, or an empty one would seem to differ from it.
+                own = replace(own, is_refitted=study.is_cross_validated)
             measure = partial(metrics, study.family, floor=floors.get(model, 0.0))
             found = held_out(study, measure, own, null, rows=inside, compares=compares_rows)
             rated = study.test if len(sample) == len(study.test) else sample
             if "lift" in found and not shows_top_bin(study, rated, own.levelled[0, inside]):
                 del found["lift"]
-            if study.is_cross_validated and not column and (own.is_refitted or model == NULL):
+            if own.is_refitted and not column:
                 # Each fold's model matches the total of nearly the same rows, so this is near 1.
                 found.pop("actual_over_expected", None)
             if column and not varies:

@@ -4,6 +4,11 @@ from modeldossier.study.outer_folds import FOLD_TREES
 from modeldossier.study.study import Study
 from modeldossier.wording import counted
 
+_SLOPE = (
+    " Where the effects are weak, the calibration slope tends to be lower than the published "
+    "model's would be on new rows."
+)
+
 
 def cross_validation_facts(study: Study) -> dict[str, int]:
     """Rows of summary.csv, which a run with test rows lacks."""
@@ -22,4 +27,4 @@ def cross_validation_text(study: Study) -> str:
         f"{FOLD_TREES} trees were learned again without each fold. So those figures describe the "
         "way that the models were made, on slightly fewer rows, and their intervals are widened "
         "to allow for that. They can't show whether the overall level of the predictions is right."
-    )
+    ) + _SLOPE * (study.family.has_event or study.family.is_censored)
