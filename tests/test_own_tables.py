@@ -237,5 +237,16 @@ def test_a_models_output_among_the_predictors_is_pointed_to_models():
 
     chance = 1 / (1 + np.exp(-risk)) / 1.34
     assert flagged(chance) == flagged((600 - 29 * risk).round()) == [("x",)]
+    assert flagged(100 * chance) == [("x",)]
     share = 1 / (1 + np.exp(-frame["y"] - rng.normal(size=2000)))
     assert flagged(share) == flagged(chance, keep=["x"]) == []
+
+
+def test_an_earned_premium_among_the_predictors_is_pointed_to_models():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(0, 4, size=(12_000, 4)), columns=list("abcd"))
+    rate, years = 0.05 * 1.15 ** frame.sum(axis=1), rng.uniform(0.1, 1, len(frame))
+    frame = frame.assign(years=years, y=rng.poisson(rate * years), x=(900 * rate * years).round(2))
+    frame["miles"] = (years * rng.gamma(4, 3000, len(frame))).round()
+    found = analyse(frame, family="poisson", exposure="years").screened.disclosures
+    assert [note.predictors for note in found if note.code == "likely_score"] == [("x",)]
