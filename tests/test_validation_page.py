@@ -56,7 +56,7 @@ def test_the_commands_give_the_figures_on_the_page(folder):
         if program == "cp":
             shutil.copyfile(*(folder / word for word in words))
         else:
-            dossier(*words, cwd=folder)
+            dossier(*words, cwd=folder, expect=3 * (words == ["refresh", "mortgages.yaml"]))
     page, out = " ".join(PAGE.split()), folder / "results"
     models = status(out)["models"]
     assert [model["subject"] for model in models] == ["scorecard", "underwriting"]
