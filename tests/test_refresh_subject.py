@@ -13,6 +13,7 @@ from runs import dossier
 from modeldossier import open_dossier
 from modeldossier.config.schema import Config
 from modeldossier.refresh.assessment import assess
+from modeldossier.refresh.drift import largest_psi
 from modeldossier.refresh.exceptions import new_exceptions
 from modeldossier.refresh.overlap import Standing, find_overlap
 from modeldossier.refresh.own_models import Models, as_fitted
@@ -113,6 +114,12 @@ def test_a_new_exception_is_told_and_a_clear_one_asks_for_a_review(run, baseline
     unclear = found(baseline, now, level=-1)
     assert len(unclear) == len(found(baseline, now))
     assert not any(review for _, review, _ in unclear)
+
+
+def test_a_table_has_not_moved_from_itself_where_a_range_makes_values_missing():
+    limit = float(loans()["income"].quantile(0.8))
+    run = analyse(loans(), predictors={"income": {"range": [None, limit]}}, **QUICK)
+    assert largest_psi(run.bins["bins"], run.model_file, run.table.frame) == pytest.approx(0)
 
 
 def test_another_file_another_subject_and_a_lost_column_each_ask_for_a_review(run, baseline):

@@ -118,8 +118,10 @@ def write_refresh(
     made = judged.tables | refit_tables(earlier, respelled(refit, frame), rows, close)
     window = latest_window(judged.tables["drift_windows"])["window"].iloc[0]
     watched = frame.drop(columns=list(config.refresh.ignore), errors="ignore")
-    first = _edition(ids["first"] or ids["baseline"]).tables["bins"]
-    since_first = largest_psi(first, watched.loc[judged.windows[window]])
+    first = _edition(ids["first"] or ids["baseline"])
+    since_first = largest_psi(
+        first.tables["bins"], first.model, watched.loc[judged.windows[window]]
+    )
     trend = _edition(ids["last"]).tables["trend"] if ids["last"] else None
     if close and trend is not None:
         held_out = held_out_size(baseline.tables)

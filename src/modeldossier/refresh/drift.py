@@ -9,8 +9,17 @@ from scipy.special import betainc, chdtrc, xlogy
 
 from modeldossier.config.refresh import RefreshOptions
 from modeldossier.intervals import holm
+from modeldossier.models.glm.scoring import ModelFile, own_entries
 from modeldossier.privacy import FEWEST_TO_NAME
-from modeldossier.refresh.bins import KEY, Population, bin_of, design_effect, is_numeric, subjects
+from modeldossier.refresh.bins import (
+    KEY,
+    Population,
+    as_modelled,
+    bin_of,
+    design_effect,
+    is_numeric,
+    subjects,
+)
 from modeldossier.refresh.fit import misfits_in
 from modeldossier.refresh.impact import FIGURES, Gauge, impact_table
 from modeldossier.wording import counted, exact, percent
@@ -114,13 +123,13 @@ def worst_windows(table: pd.DataFrame) -> pd.DataFrame:
     return order.sort_values(by, ascending=rising, kind="stable")[COLUMNS]
 
 
-def largest_psi(bins: pd.DataFrame, frame: pd.DataFrame) -> float:
+def largest_psi(bins: pd.DataFrame, model: ModelFile, frame: pd.DataFrame) -> float:
     """Over those of another dossier's predictors that the frame holds, in the same kind."""
-    found = [
-        psi(frozen["rows"].to_numpy(), np.bincount(bin_of(frozen, frame[name]), None, len(frozen)))
-        for name, frozen in bins[bins["of"] == "predictor"].groupby("predictor")
-        if name in frame and frame[name].dtype.kind == ("f" if is_numeric(frozen) else "O")
-    ]
+    entries, found = own_entries(model), []
+    for name, frozen in bins[bins["of"] == "predictor"].groupby("predictor"):
+        if name in frame and frame[name].dtype.kind == ("f" if is_numeric(frozen) else "O"):
+            which = bin_of(frozen, as_modelled(entries.get(name, {}), frame[name]))
+            found.append(psi(frozen["rows"].to_numpy(), np.bincount(which, None, len(frozen))))
     return max(found, default=np.nan)
 
 
