@@ -57,7 +57,7 @@ def test_page_one_gives_what_the_subject_relies_on_and_what_it_misses(reviewed, 
         r"misses signal in income.*relies on noise in a way that the data do not", page
     )
     assert "| debt | ×0.400 to ×2.50 |" in page
-    assert "| income | [Not in the model]" in page
+    assert "| income | [Not in the model]{.muted} | – |" in page
     assert page.index("| noise |") < page.index("| income |")
 
 

@@ -97,13 +97,19 @@ def leaders(contents: Contents) -> Leaders:
         Leader(
             predictor,
             _effect(contents, predictor),
-            [column.rows.get(predictor) for column in columns],
+            [_place(contents, column, predictor) for column in columns],
             verdicts.get(predictor, ""),
         )
         for predictor in shown
     ]
     used = dict.fromkeys(verdict for predictor, verdict in verdicts.items() if predictor in shown)
     return Leaders(columns, rows, list(used), all(column.has_ranges for column in columns))
+
+
+def _place(contents: Contents, column: MeasureColumn, predictor: str) -> Row | None:
+    """What an own model never reads has no rank, though its zero may beat a negative value."""
+    own = contents.own.get(column.model.name)
+    return None if own and predictor in json.loads(own["unread"]) else column.rows.get(predictor)
 
 
 def _room_for_leaders(contents: Contents) -> int:
