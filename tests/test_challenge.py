@@ -1,9 +1,12 @@
 """The challenge finds each kind of planted fault, lays it to the right predictor, and no more."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from lending import section
 
 from modeldossier.findings.own_calibration import calibration_faults
 from modeldossier.importance.challenge.challenge import challenge
@@ -185,3 +188,15 @@ def test_a_large_bend_is_an_open_exception():
     assert size == pytest.approx(0.3 * np.sqrt(2), abs=0.06)
     notes = calibration_faults(run.study, run.own_models[0], run.evaluation, overall)
     assert "miscalibrated_shape" in [note.code for note in notes if note.severity == "serious"]
+
+
+@pytest.mark.slow
+def test_a_slope_that_other_sections_would_fault_is_not_called_right(audited, tmp_path):
+    own = "model == 'card'"
+    overall = audited.tables["challenge_overall"].query(own).assign(is_wrong=False)
+    overall[["value", "low", "high"]] = [[-0.2, np.nan, np.nan], [0.7, 0.5, 0.9], [np.nan] * 3]
+    tables = audited.tables | {"challenge_overall": overall}
+    run = SimpleNamespace(tables=tables, evaluation=audited.evaluation)
+    text = section(run, tmp_path, "Challenge")
+    assert "slope is in doubt, at 0.700 (0.500 to 0.900)" in text
+    assert "too long to give its level an interval" in text and "may be too" not in text
