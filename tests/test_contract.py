@@ -366,7 +366,7 @@ def test_the_usual_range_holds_fresh_rows_and_tells_nothing_of_the_extreme_ones(
     [
         (lambda m: m.update(format=3), "format 3"),
         (lambda m: m.update(floor=0.01), "the field 'floor'"),
-        (lambda m: m.update(family="cox"), "the family 'cox'"),
+        (lambda m: m.update(family="ordinal"), "the family 'ordinal'"),
         (lambda m: m.update(link="probit"), "the link 'probit'"),
         (lambda m: m["predictors"][0].update(kind="bands"), "the kind 'bands'"),
         (lambda m: m["predictors"][3].update(transform="log"), "'transform' of 'age'"),
