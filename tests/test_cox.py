@@ -238,7 +238,7 @@ def test_rows_with_no_time_are_dropped_and_those_with_a_time_of_zero_are_kept():
 
 def test_a_table_with_no_censoring_is_fitted():
     frame = trial().query("status == 1")
-    fit = run(frame, final_fit="all_rows").unpenalized
+    fit = run(frame, positive="1", final_fit="all_rows").unpenalized
     from statsmodels.duration.hazard_regression import PHReg
 
     expected = PHReg(frame.rfstime, frame.iloc[:, :8], ties="efron").fit().params

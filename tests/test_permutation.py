@@ -181,6 +181,7 @@ def test_corrected_impurity_finds_what_plain_impurity_buries():
     assert auc["AUC, plain"] < 0.2
 
 
+@pytest.mark.slow
 def test_corrected_impurity_centres_on_zero_whatever_the_levels():
     # One run's value is skewed, so a mean of few runs is not close enough to normal.
     runs = repeat(importance_trials.strobl_2007, 150)

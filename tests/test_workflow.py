@@ -191,6 +191,7 @@ def test_code_that_is_edited_during_a_run_seals_nothing(tmp_path):
     assert not latest(tmp_path).exists()
 
 
+@pytest.mark.slow
 def test_two_analyses_at_once_each_get_their_own_report(tmp_path):
     titles = ("First portfolio", "Second portfolio")
     started = []

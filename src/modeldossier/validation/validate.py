@@ -153,7 +153,8 @@ def horizon_disclosures(study: Study, name: str | None) -> Iterator[Disclosure]:
         f"Fewer than {_FEWEST_FOLLOWED} units of {name or f'the {study.held} rows'} were followed "
         f"until time {listed(past)}, so the calibration of the risks by then could not be checked."
     )
-    text += "" if followed else " Add a shorter time to `horizons`."
+    if not followed and len(np.unique(study.units_of(study.test))) >= _FEWEST_FOLLOWED:
+        text += " Add a shorter time to `horizons`."
     if name is None:
         yield Disclosure("held_out_horizon", "data", "caution", text)
     else:
