@@ -71,22 +71,8 @@ def split_table(table: Table, config: Config) -> Split:
     scored = is_test if is_test.any() else ~is_test
     if dependence.id_column:
         roles.append(dependence.id_column)
-    outcomes = Sample(
-        values=np.empty((len(frame), 0)),
-        y=outcome.y,
-        weights=outcome.weights / outcome.weights[~is_test].mean(),
-        offset=outcome.offset,
-        exposure=outcome.exposure,
-        cluster=grouping.cluster,
-        stratum=outcome.stratum,
-        rows=frame.index.to_numpy(),
-        crossed=grouping.crossed,
-        moment=grouping.moment,
-        shift=outcome.shift,
-        counts=outcome.counts,
-        follow_up=outcome.follow_up,
-        serial=np.arange(len(frame)) if config.counts or config.trials else None,
-    )
+    weight_unit = float(outcome.weights[~is_test].mean())
+    outcomes = as_sample(outcome, grouping, weight_unit, config)
     cap = cap_disclosures(
         frame, target_column(frame, config), outcome.counts, grouping.units, config
     )
@@ -100,13 +86,33 @@ def split_table(table: Table, config: Config) -> Split:
         roles=tuple(roles),
         columns=tuple(frame.columns),
         table_rows=table.frame.index.to_numpy(),
-        weight_unit=float(outcome.weights[~is_test].mean()),
+        weight_unit=weight_unit,
         how=grouping.how,
         dependence=dependence,
         units=_table_units(table.frame, frame.index, grouping),
         selected=selected(table.frame, config.rows),
         draws=None if batches is None else batches.draws,
         disclosures=(*table.disclosures, *outcome.disclosures, *cap, *grouping.disclosures),
+    )
+
+
+def as_sample(outcome: Outcome, grouping: Grouping, weight_unit: float, config: Config) -> Sample:
+    """The rows without their predictors."""
+    return Sample(
+        values=np.empty((len(outcome.rows), 0)),
+        y=outcome.y,
+        weights=outcome.weights / weight_unit,
+        offset=outcome.offset,
+        exposure=outcome.exposure,
+        cluster=grouping.cluster,
+        stratum=outcome.stratum,
+        rows=outcome.rows.to_numpy(),
+        crossed=grouping.crossed,
+        moment=grouping.moment,
+        shift=outcome.shift,
+        counts=outcome.counts,
+        follow_up=outcome.follow_up,
+        serial=np.arange(len(outcome.rows)) if config.counts or config.trials else None,
     )
 
 

@@ -20,11 +20,11 @@ from modeldossier.models.own.model import OwnModel
 from modeldossier.privacy import FEWEST_UNITS, is_safe
 from modeldossier.reading.columns import labels
 from modeldossier.reading.table import Table
-from modeldossier.sample import Sample
 from modeldossier.study.counted import expand
 from modeldossier.study.grouping import Grouping, group_rows
 from modeldossier.study.outcome import Outcome, read_outcome
 from modeldossier.study.revealing import private_amounts
+from modeldossier.study.split import as_sample
 from modeldossier.study.study import Study
 from modeldossier.terms.block import Block
 from modeldossier.terms.factor import Factor
@@ -191,21 +191,8 @@ def _as_test_rows(
         update={"split": unsplit, "id": None, "exclude": others, "keep": tuple(study.names)}
     )
     grouping = group_rows(frame, outcome, roles, own, batches)
-    sample = Sample(
-        values=_values(frame, study, study.plain.blocks),
-        y=outcome.y,
-        weights=outcome.weights / outcome.weights.mean(),
-        offset=outcome.offset,
-        exposure=outcome.exposure,
-        cluster=grouping.cluster,
-        stratum=outcome.stratum,
-        rows=frame.index.to_numpy(),
-        crossed=grouping.crossed,
-        shift=outcome.shift,
-        counts=outcome.counts,
-        serial=np.arange(len(frame)) if config.counts or config.trials else None,
-        follow_up=outcome.follow_up,
-    )
+    sample = as_sample(outcome, grouping, outcome.weights.mean(), config)
+    sample = replace(sample, values=_values(frame, study, study.plain.blocks), moment=None)
     rows, first = np.unique(sample.rows, return_index=True)
     apart = replace(
         study,
