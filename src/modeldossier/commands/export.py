@@ -4,7 +4,7 @@ from pathlib import Path
 
 from modeldossier.commands.score import check_output
 from modeldossier.commands.score_output import whole_file
-from modeldossier.contract.model_file import open_model
+from modeldossier.contract.model_file import model_file_in, open_model
 from modeldossier.errors import InputError
 from modeldossier.rating.calculator import write_calculator
 from modeldossier.rating.dialects import DIALECTS
@@ -23,7 +23,7 @@ def export_model(
     schema: str | None = None,
     name: str | None = None,
 ) -> None:
-    model_file = dossier if dossier.is_file() else dossier / "model.json"
+    model_file = model_file_in(dossier)
     model = open_model(model_file, name)
     check_output(output, model_file)
     if kinds := unknown_kinds(model):

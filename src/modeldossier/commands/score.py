@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from modeldossier.commands.score_output import check_format, in_plain_words, write_scores
 from modeldossier.config.table import TableOptions
-from modeldossier.contract.model_file import glm_of, read_model
+from modeldossier.contract.model_file import glm_of, model_file_in, read_model
 from modeldossier.contract.reasons import Reasons
 from modeldossier.contract.scores import Scores, score_rows
 from modeldossier.errors import InputError
@@ -32,7 +32,7 @@ def score_file(
     lowering: bool = False,
 ) -> list[str]:
     """Write a prediction for each row, in order, and return what the user should be told."""
-    model_file = dossier if dossier.is_file() else dossier / "model.json"
+    model_file = model_file_in(dossier)
     score = _scorer(model_file, name, reasons, lowering)
     check_output(output, table, model_file)
     check_format(output)

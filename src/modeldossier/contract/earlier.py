@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ import pandas as pd
 from modeldossier.config.table import TableOptions
 from modeldossier.contract.examine import examine
 from modeldossier.contract.intake import take_in
-from modeldossier.contract.model_file import open_model
+from modeldossier.contract.model_file import model_file_in, open_model
 from modeldossier.contract.schema import known_columns
 from modeldossier.models.glm.scoring import (
     ModelFile,
@@ -23,10 +22,6 @@ from modeldossier.models.own.engine import Contributions, Engine, ModelError, Se
 from modeldossier.reading.table import Table
 from modeldossier.terms.catalogue import kind_of
 from modeldossier.wording import counted, listed
-
-
-def model_file_in(dossier: Path) -> Path:
-    return dossier if dossier.is_file() else dossier / "model.json"
 
 
 def as_known(model: ModelFile, frame: pd.DataFrame) -> Table:

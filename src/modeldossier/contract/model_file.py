@@ -42,6 +42,10 @@ _FREE = "about"
 """Anything may stand under this field, so nothing that changes a prediction may."""
 
 
+def model_file_in(dossier: Path) -> Path:
+    return dossier if dossier.is_file() else dossier / "model.json"
+
+
 def open_model(file: Path, name: str | None = None) -> ModelFile:
     return glm_of(read_model(file), name)
 

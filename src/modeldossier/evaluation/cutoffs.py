@@ -36,7 +36,7 @@ _COLUMNS = {
 def cutoff_tables(
     applicants: Applicants, evaluation: Evaluation, cutoffs: Sequence[float]
 ) -> Tables:
-    subject, weights = next(iter(evaluation.labels)), applicants.study.test.weights
+    subject, weights = evaluation.subject, applicants.study.test.weights
     cutoffs, rows = sorted(set(cutoffs)), {name: list[tuple[object, ...]]() for name in _COLUMNS}
     theirs = {c: applicants.approved(evaluation.predictions[subject], c) for c in cutoffs}
     for model in evaluation.labels:

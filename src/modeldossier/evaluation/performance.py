@@ -53,8 +53,13 @@ class Evaluation:
         """What a sentence calls the rows that one model is measured on."""
         return "rows that it may have been fitted on" if model in self.in_sample else f"{held} rows"
 
+    @property
+    def subject(self) -> str:
+        """The name of the model that the report is about."""
+        return next(iter(self.labels))
+
     def subject_among(self, models: Iterable[Model]) -> Model:
-        return next(model for model in models if model.name == next(iter(self.labels)))
+        return next(model for model in models if model.name == self.subject)
 
     def overall(self, metric: str) -> pd.DataFrame:
         """One metric on all test rows, by model."""

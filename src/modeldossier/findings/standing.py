@@ -60,7 +60,7 @@ def _shown_in_training(record: RecordGlm, credit: Credit | None) -> frozenset[st
 def standing_disclosures(
     evaluation: Evaluation, found: Mapping[str, Standing], held: str
 ) -> Iterator[Disclosure]:
-    explained, record = evaluation.overall("deviance_explained"), next(iter(evaluation.labels))
+    explained, record = evaluation.overall("deviance_explained"), evaluation.subject
     for model, row in explained.filter(list(found), axis=0).iterrows():
         label, severity = evaluation.labels[model], _severity(model == record)
         share = f"the share of deviance that it explains is {explained_share(row)}"

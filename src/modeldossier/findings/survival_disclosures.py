@@ -20,7 +20,7 @@ def survival_disclosures(study: Study, evaluation: Evaluation) -> Iterator[Discl
         return
     yield from _changing_ratios(evaluation.tables["proportional_hazards"])
     table = evaluation.tables["horizons"].query("subgroup == ''")
-    model = next(iter(evaluation.labels))
+    model = evaluation.subject
     by_horizon = {
         horizon: rows[rows["model"].isin(["", model])].set_index("metric")
         for horizon, rows in table.groupby("horizon")

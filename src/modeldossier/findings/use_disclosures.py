@@ -37,7 +37,7 @@ def decision_disclosures(
         yield Disclosure("withheld_cutoffs", "data", "note", text)
     if "grades" not in tables:
         return
-    subject, grades = next(iter(evaluation.labels)), tables["grades"]
+    subject, grades = evaluation.subject, tables["grades"]
     column = grades["column"].iloc[0]
     if column not in study.names:
         readers = [f"the {model.label}" for model in own_models if model.reads([column])[0]]

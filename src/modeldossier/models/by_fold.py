@@ -1,6 +1,5 @@
 """Which model may be asked about which held-out rows."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,20 +21,6 @@ def held_parts(study: Study, model: Model) -> list[list[Part]]:
         [(np.flatnonzero(folds == fold), own) for fold, own in enumerate(models)]
         for folds, models in zip(study.outer_folds, model.by_fold, strict=True)
     ]
-
-
-def out_of_fold(
-    study: Study, model: Model, ask: Callable[[Model, Sample], np.ndarray]
-) -> np.ndarray:
-    """(repeats, rows, ...): what `ask` gives for each row, from a model that never saw it."""
-    if not model.by_fold:
-        return ask(model, study.test)[None]
-    return np.array(
-        [
-            in_place([(rows, ask(own, study.test.take(rows))) for rows, own in parts])
-            for parts in held_parts(study, model)
-        ]
-    )
 
 
 def in_place(parts: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:

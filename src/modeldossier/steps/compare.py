@@ -80,7 +80,7 @@ def assess_fairness(
 ) -> Tables:
     applicants, groups = Applicants(study, segments.event_is_good), segments.groups
     models = {model.name: model for model in (glm, *challengers)}
-    subject = models[next(iter(evaluation.labels))]
+    subject = models[evaluation.subject]
     parts = [fairness_table(applicants, evaluation, g, config.fairness.cutoff) for g in groups]
     tables = {
         "fairness": pd.concat(parts, ignore_index=True),

@@ -66,8 +66,7 @@ def with_dossier_files(config: Config, data_sha256: str) -> Config:
 
 
 def _of_dossiers(options: OwnModelOptions, data_sha256: str) -> OwnModelOptions:
-    from modeldossier.contract.earlier import model_file_in
-    from modeldossier.contract.model_file import open_model
+    from modeldossier.contract.model_file import model_file_in, open_model
     from modeldossier.refresh.baselines import hashes_beside
 
     files, rows = tuple(map(model_file_in, options.dossier)), {}

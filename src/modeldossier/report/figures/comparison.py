@@ -14,6 +14,7 @@ from modeldossier.report.figures.theme import (
     INK,
     MUTED,
     legend_height,
+    model_curve,
     model_line,
     model_name,
     panels,
@@ -40,14 +41,14 @@ def double_lift(contents: Contents, view: Replacement) -> Figure:
     for drawn, panel in zip(axes, view.panels, strict=True):
         x = values(panel.rows, "bin")
         for model, column in ((view.current, "predicted_against"), (panel.model, "predicted")):
-            drawn.plot(x, values(panel.rows, column), **{**model_line(model), "marker": ""})
+            drawn.plot(x, values(panel.rows, column), **model_curve(model))
         drawn.vlines(x, values(panel.rows, "low"), values(panel.rows, "high"), color=MUTED, lw=0.6)
         drawn.plot(x, values(panel.rows, "actual"), **_ACTUAL)
         drawn.set_xticks(x)
         drawn.set_title(_heading(panel))
         drawn.set_xlabel("Bin, from lower to higher")
     axes[0].set_ylabel("Events per unit of time" if contents.family.is_censored else "Mean outcome")
-    lines = [(model_name(model), {**model_line(model), "marker": ""}) for model in models]
+    lines = [(model_name(model), model_curve(model)) for model in models]
     top_legend(figure, [("Actual", _ACTUAL), *lines])
     return figure
 

@@ -14,6 +14,7 @@ from modeldossier.report.figures.theme import (
     INK,
     MUTED,
     legend_height,
+    model_curve,
     model_line,
     model_name,
     panels,
@@ -27,7 +28,7 @@ from modeldossier.report.views.decisions import Curve, Grades
 
 def roc(contents: Contents, view: Sequence[Curve]) -> Figure:
     figure, (curve, gap) = panels(2, 2, 1.9, legend=legend_height(len(view)))
-    lines = [(model_name(each.model), {**model_line(each.model), "marker": ""}) for each in view]
+    lines = [(model_name(each.model), model_curve(each.model)) for each in view]
     for each, (_, style) in zip(view, lines, strict=True):
         every, good, bad = (
             values(each.points, column) for column in ("declined", "good_declined", "bad_declined")

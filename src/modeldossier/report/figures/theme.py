@@ -70,6 +70,11 @@ def model_line(model: ShownModel) -> dict[str, Any]:
     }
 
 
+def model_curve(model: ShownModel) -> dict[str, Any]:
+    """Its line, without the markers."""
+    return model_line(model) | {"marker": ""}
+
+
 def model_name(model: ShownModel) -> str:
     return shorten(sentence(model.label), 30)
 

@@ -11,6 +11,7 @@ from modeldossier.report.figures.theme import (
     INK,
     MUTED,
     legend_height,
+    model_curve,
     model_line,
     model_name,
     panels,
@@ -27,7 +28,7 @@ _NONE: dict[str, Any] = {"color": INK, "linewidth": 0.6}
 
 
 def curves(contents: Contents, view: Curves) -> Figure:
-    legend = [(model_name(model), _plain(model)) for model in view.models]
+    legend = [(model_name(model), model_curve(model)) for model in view.models]
     legend += [("Act on all", _ALL), ("Act on none", _NONE)]
     figure, axes = panels(2 * len(view.horizons), 2, 1.75, legend=legend_height(len(legend)))
     for horizon, left, right in zip(view.horizons, axes[::2], axes[1::2], strict=True):
@@ -46,15 +47,11 @@ def curves(contents: Contents, view: Curves) -> Figure:
     return figure
 
 
-def _plain(model: ShownModel) -> dict[str, Any]:
-    return model_line(model) | {"marker": ""}
-
-
 def _calibration(panel: Axes, lines: Lines) -> None:
     top = 0.0
     for model, rows in lines:
         x, y, low, high = (values(rows, name) for name in ("predicted", "actual", "low", "high"))
-        panel.plot(x, y, **_plain(model))
+        panel.plot(x, y, **model_curve(model))
         if model is lines[0][0]:
             panel.fill_between(x, low, high, color=model_line(model)["color"], alpha=0.15, lw=0)
         top = max(top, x.max(), y.max())
@@ -67,7 +64,7 @@ def _decisions(panel: Axes, lines: Lines) -> None:
     top, last, everyone = 0.0, 0.0, dict[float, float]()
     for model, rows in lines:
         x, y = values(rows, "threshold"), values(rows, "net_benefit")
-        panel.plot(x, y, **_plain(model))
+        panel.plot(x, y, **model_curve(model))
         everyone |= {row["threshold"]: row["treat_all"] for row in rows}
         top, last = max(top, y.max(), *everyone.values()), max(last, x[y != 0].max(initial=x[0]))
     panel.plot(*zip(*sorted(everyone.items()), strict=True), **_ALL, zorder=1)

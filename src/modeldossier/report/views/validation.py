@@ -91,7 +91,7 @@ def by_horizon(contents: Contents, name: str) -> Results:
 
 def subgroups(contents: Contents, name: str) -> Excerpt[dict[str, Row]]:
     """The subject's rows of performance.csv for each subgroup, by metric."""
-    rows = contents.rows("performance", sample=name, model=next(iter(contents.models)))
+    rows = contents.rows("performance", sample=name, model=contents.record.name)
     parts = grouped((row for row in rows if row["subgroup"]), "subgroup", "level")
     return first(30, [{row["metric"]: row for row in part} for part in parts])
 
@@ -107,7 +107,7 @@ def recalibration(contents: Contents, name: str | None = None) -> Results:
 
 def headline(contents: Contents, name: str) -> list[Row]:
     """The subject's discrimination and calibration, at the last horizon that could be checked."""
-    subject = next(iter(contents.models))
+    subject = contents.record.name
     rows = contents.keyed("performance", "metric", sample=name, model=subject, subgroup="")
     rows |= contents.keyed("recalibration", "metric", sample=name, model=subject, **{"class": ""})
     choices = (
